@@ -1,0 +1,106 @@
+// The host compiler's twin of the library's `arch.cuh`, and the CUDA built-ins that plain kernels
+// use. It includes no system header, which would double the time of each compilation.
+#pragma once
+#include "device.h"
+#include "types.cuh"
+
+#define EXPORTED extern "C" __attribute__((visibility("default")))
+EXPORTED const Services* services;
+const Services* services;
+
+#define __device__
+#define __global__
+#define DEVICE inline
+#define DEVICE_OUTLINED __attribute__((noinline)) inline
+#define KERNEL(threads, blocks_per_processor) void
+#define OFFSET_OF __builtin_offsetof
+#define UNROLL
+#define UNROLL_IF(condition)
+
+struct Dimension {
+  unsigned x;
+};
+#define threadIdx (Dimension{services->position()->thread})
+#define blockIdx (Dimension{services->position()->block})
+#define blockDim (Dimension{services->position()->threads})
+#define gridDim (Dimension{services->position()->blocks})
+
+// A launch runs within the host's call, so a kernel that waits for the host must soon time out.
+inline long long clock64() {
+  static thread_local long long now;
+  return now += 1 << 24;
+}
+
+#define MATH(name, ...)                     \
+  template <class... Rest>                  \
+  inline f32 name##f(f32 x, Rest... rest) { \
+    return __builtin_##name##f(x, rest...); \
+  }                                         \
+  template <class... Rest>                  \
+  inline f64 name(f64 x, Rest... rest) {    \
+    return __builtin_##name(x, rest...);    \
+  }
+// clang-format off
+MATH(ceil) MATH(cos) MATH(exp) MATH(exp2) MATH(expm1) MATH(floor) MATH(fma) MATH(fmod) MATH(log)
+MATH(log1p) MATH(log2) MATH(pow) MATH(rint) MATH(round) MATH(sin) MATH(sqrt) MATH(tanh) MATH(trunc)
+
+constexpr int kWarpSize = WARP_SIZE;
+// clang-format on
+
+DEVICE int thread_index() { return threadIdx.x; }
+DEVICE int block_index() { return blockIdx.x; }
+DEVICE int block_count() { return gridDim.x; }
+DEVICE void* shared_memory() { return services->shared_memory(); }
+
+DEVICE int leading_zeros(u64 x) { return x ? __builtin_clzll(x) : 64; }
+DEVICE int count_ones(u64 x) { return __builtin_popcountll(x); }
+DEVICE u64 reverse_bits(u64 x) {
+  u64 reversed = 0;
+  for (int bit = 0; bit < 64; bit++) reversed = reversed << 1 | (x >> bit & 1);
+  return reversed;
+}
+DEVICE u32 funnel_shift(u32 low, u32 high, int bits) { return (u64(high) << 32 | low) >> bits; }
+DEVICE void copy_bytes(void* to, const void* from, int bytes) { __builtin_memcpy(to, from, bytes); }
+
+DEVICE void sync_block() { services->sync_block(); }
+DEVICE void sync_warp() { services->meet_warp(0); }
+DEVICE u32 shuffle_word(u32 word, int lane) {
+  return services->meet_warp(word)[u32(lane) % kWarpSize];
+}
+DEVICE bool all_lanes(bool vote) {
+  const u32* const votes = services->meet_warp(vote);
+  for (int lane = 0; lane < kWarpSize; lane++) vote &= votes[lane];
+  return vote;
+}
+
+DEVICE u64 load_relaxed(const u64* from) { return services->load_relaxed(from); }
+DEVICE void store_relaxed(u64* to, u64 word) { services->store_relaxed(to, word); }
+
+DEVICE f32 to_f32(f16 x) { return __builtin_bit_cast(_Float16, x); }
+DEVICE f16 to_f16(f32 x) { return __builtin_bit_cast(f16, static_cast<_Float16>(x)); }
+
+DEVICE void bulk_prepare(u64* landed) { *landed = 0; }
+DEVICE void bulk_fence() {}
+DEVICE void bulk_load(void* to, const void* from, int bytes, u64* landed) {
+  services->bulk_load(to, from, bytes, landed);
+}
+DEVICE void bulk_wait(u64* landed, u32 use) { services->bulk_wait(landed, use); }
+
+// Calls a kernel with the driver's list of pointers to its arguments.
+template <class T>
+T argument(const void* from) {
+  T value;
+  copy_bytes(&value, from, sizeof value);
+  return value;
+}
+template <class... Parameters>
+struct Call {
+  Call(void (*kernel)(Parameters...), Parameters... values) { kernel(values...); }
+};
+template <class... Parameters>
+void enter(void (*kernel)(Parameters...), void** arguments) {
+  // Braces evaluate from left to right.
+  Call<Parameters...>{kernel, argument<Parameters>(*arguments++)...};
+}
+#define ENTRY(name) \
+  EXPORTED void enter_##name(void** arguments) { enter(name, arguments); }

@@ -1,0 +1,100 @@
+// NVRTC and hipRTC, by way of the host's C++ compiler. COMPILE is its command, and FOLDER holds our
+// own `arch.cuh`.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api.h"
+
+namespace {
+
+constexpr int kTargets[] = {70, 75, 80, 90, 100};
+
+struct Program {
+  std::vector<std::pair<std::string, std::string>> files;
+  std::string log, code;
+};
+
+std::string read_file(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+// An `ENTRY` for each kernel. Its name comes last before the parameters, on the line that marks it.
+std::string entries(const std::string& source) {
+  std::string text;
+  std::istringstream lines(source);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.rfind("KERNEL(", 0) != 0 && line.find("__global__") == line.npos) continue;
+    const size_t end = line.rfind('('), start = line.rfind(' ', end) + 1;
+    text += "\nENTRY(" + line.substr(start, end - start) + ")";
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+API nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, 0; }
+ALSO(hiprtcVersion, nvrtcVersion);
+API nvrtcGetNumSupportedArchs(int* count) { return *count = std::size(kTargets), 0; }
+API nvrtcGetSupportedArchs(int* targets) { return memcpy(targets, kTargets, sizeof kTargets), 0; }
+
+API nvrtcCreateProgram(Program** program, const char* source, const char*, int count,
+                       const char* const* headers, const char* const* names) {
+  *program = new Program;
+  auto& files = (*program)->files;
+  files.push_back({"kernel.cpp", "#include \"arch.cuh\"\n#line 1\n" + (source + entries(source))});
+  for (int k = 0; k < count; k++) {
+    if (strcmp(names[k], "arch.cuh") != 0) files.push_back({names[k], headers[k]});
+  }
+  return 0;
+}
+ALSO(hiprtcCreateProgram, nvrtcCreateProgram);
+API nvrtcDestroyProgram(Program** program) { return delete *program, 0; }
+ALSO(hiprtcDestroyProgram, nvrtcDestroyProgram);
+
+API nvrtcCompileProgram(Program* program, int count, const char* const* options) {
+  activity.compilations++;
+  std::string folder = FOLDER "/build-XXXXXX";
+  if (!mkdtemp(folder.data())) return program->log = "cannot make a folder in " FOLDER, 1;
+  for (const auto& [name, text] : program->files) std::ofstream(folder + "/" + name) << text;
+
+  // A sanitizer's runtime is preloaded into the tests, and must stay out of the compiler.
+  std::string command = "unset LD_PRELOAD; cd '" + folder + "' && " COMPILE " -I. -I..";
+  for (int k = 0; k < count; k++) {
+    if (strncmp(options[k], "-D", 2) == 0) command += std::string(" ") + options[k];
+  }
+  const bool failed = system((command + " kernel.cpp -o kernel.so 2> log").c_str()) != 0;
+  program->log = read_file(folder + "/log");
+  const std::string library = read_file(folder + "/kernel.so");
+  const Image image = {Image::kMagic, library.size()};
+  program->code = std::string(reinterpret_cast<const char*>(&image), sizeof image) + library;
+
+  for (const auto& [name, text] : program->files) unlink((folder + "/" + name).c_str());
+  for (const char* name : {"/log", "/kernel.so"}) unlink((folder + name).c_str());
+  rmdir(folder.c_str());
+  return failed;
+}
+ALSO(hiprtcCompileProgram, nvrtcCompileProgram);
+
+API nvrtcGetProgramLogSize(Program* program, size_t* bytes) {
+  return *bytes = program->log.size() + 1, 0;
+}
+ALSO(hiprtcGetProgramLogSize, nvrtcGetProgramLogSize);
+API nvrtcGetProgramLog(Program* program, char* log) { return strcpy(log, program->log.c_str()), 0; }
+ALSO(hiprtcGetProgramLog, nvrtcGetProgramLog);
+API nvrtcGetCUBINSize(Program* program, size_t* bytes) { return *bytes = program->code.size(), 0; }
+ALSO(hiprtcGetCodeSize, nvrtcGetCUBINSize);
+API nvrtcGetCUBIN(Program* program, char* code) {
+  return program->code.copy(code, program->code.size()), 0;
+}
+ALSO(hiprtcGetCode, nvrtcGetCUBIN);

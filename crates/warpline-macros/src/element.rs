@@ -1,0 +1,85 @@
+//! `#[derive(Element)]`.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
+use syn::{Data, DeriveInput, Error, Meta, Result, parse_quote, spanned::Spanned};
+
+pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
+    let name = &input.ident;
+    let Data::Struct(data) = &input.data else {
+        let message = "only a struct can be an `Element`: every bit pattern must be a valid value";
+        return Err(Error::new(name.span(), message));
+    };
+    reject_packed(&input)?;
+
+    let members: Vec<_> = data.fields.members().collect();
+    let types: Vec<_> = data.fields.iter().map(|field| &field.ty).collect();
+    // As bounds, a field that is not plain data is reported once, at its own type.
+    for ty in &types {
+        let bound = quote_spanned!(ty.span()=> #ty: ::warpline::Element);
+        input.generics.make_where_clause().predicates.push(parse_quote!(#bound));
+    }
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
+
+    let padded = format!("`{name}` has padding: add fields that fill it, or change their types");
+    let sized = format!("`{name}` must take 1 to 256 bytes");
+    let check = |ty: TokenStream| {
+        quote_spanned! {name.span()=>
+            let size = ::core::mem::size_of::<#ty>();
+            ::core::assert!(size == 0 #(+ ::core::mem::size_of::<#types>())*, #padded);
+            ::core::assert!(::core::matches!(size, 1..=256), #sized);
+        }
+    };
+    // A generic struct can be checked only once its parameters are known.
+    let (check_now, check_on_use) = if input.generics.params.is_empty() {
+        (check(quote!(#name)), quote!())
+    } else {
+        (quote!(), check(quote!(Self)))
+    };
+
+    Ok(quote! {
+        const _: () = {
+            use ::warpline::__private as __warpline;
+            #check_now
+
+            // SAFETY: every field is an `Element`, and the checks rule out padding.
+            #[automatically_derived]
+            unsafe impl #parameters ::warpline::Element for #name #arguments #bounds {
+                const CHECKED: () = {
+                    #(let () = <#types as ::warpline::Element>::CHECKED;)*
+                    #check_on_use
+                };
+
+                fn leaves(offset: usize, leaves: &mut ::std::vec::Vec<__warpline::Leaf>) {
+                    #(<#types as ::warpline::Element>::leaves(
+                        offset + ::core::mem::offset_of!(Self, #members),
+                        leaves,
+                    );)*
+                }
+
+                #[inline(always)]
+                fn equal<__M: __warpline::Machine>(
+                    a: __warpline::Value<__M, Self>,
+                    b: __warpline::Value<__M, Self>,
+                ) -> __warpline::Value<__M, bool> {
+                    __warpline::Value::constant(true)
+                        #(.and(a.part(|v| &v.#members).equal(b.part(|v| &v.#members))))*
+                }
+            }
+        };
+    })
+}
+
+fn reject_packed(input: &DeriveInput) -> Result<()> {
+    for attribute in &input.attrs {
+        if let Meta::List(list) = &attribute.meta
+            && list.path.is_ident("repr")
+            && let Some(packed) = (list.tokens.clone().into_iter())
+                .find(|token| matches!(token, TokenTree::Ident(word) if word == "packed"))
+        {
+            let message = "an `Element` cannot be packed: a GPU needs each field aligned";
+            return Err(Error::new(packed.span(), message));
+        }
+    }
+    Ok(())
+}

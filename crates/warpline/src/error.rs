@@ -1,0 +1,141 @@
+//! The library's one error type.
+
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Arguments are checked before anything is written, so after any error but
+/// [`Error::Driver`] the outputs are untouched and the device is still usable.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A device's name is not one of `cpu`, `cuda:N` and `hip:N`.
+    #[error("`{name}` is not a device: write `cpu`, `cuda:N` or `hip:N`")]
+    #[non_exhaustive]
+    UnknownDevice {
+        /// The name as given.
+        name: String,
+    },
+
+    /// The driver or the card is missing, or too old.
+    #[error("{device} is unavailable: {reason}")]
+    #[non_exhaustive]
+    Unavailable {
+        /// The device or back end that was asked for.
+        device: String,
+        /// What is missing.
+        reason: String,
+    },
+
+    /// The card is there, but no run-time compiler that suits it.
+    #[error("{device} needs {compiler}: {reason}. To install it: {install}")]
+    #[non_exhaustive]
+    NoCompiler {
+        /// The device that was asked for.
+        device: String,
+        /// `NVRTC` or `hipRTC`.
+        compiler: &'static str,
+        /// What the search found.
+        reason: String,
+        /// The command that installs it.
+        install: &'static str,
+    },
+
+    /// An argument has the wrong number of items.
+    #[error("`{argument}` has {length} items, but needs {expected}: {rule}")]
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The argument's name.
+        argument: &'static str,
+        /// Its length.
+        length: usize,
+        /// The length that it needs.
+        expected: usize,
+        /// Why it needs that length.
+        rule: &'static str,
+    },
+
+    /// A range does not lie within what it slices.
+    #[error("the range {start}..{end} does not lie within {length} items")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// The range's first index.
+        start: usize,
+        /// The index past its end.
+        end: usize,
+        /// The length of what it slices.
+        length: usize,
+    },
+
+    /// A view's bytes cannot be seen as items of another type.
+    #[error("{bytes} bytes at {address:#x} are not a whole number of aligned `{target}`s")]
+    #[non_exhaustive]
+    BadCast {
+        /// The view's size.
+        bytes: usize,
+        /// Where it starts.
+        address: usize,
+        /// The type that was asked for.
+        target: &'static str,
+    },
+
+    /// An argument is in the memory of another [`Device`](crate::Device).
+    #[error("`{argument}` is on {found}, but the call runs on {expected}: copy it there first")]
+    #[non_exhaustive]
+    WrongDevice {
+        /// The argument's name.
+        argument: &'static str,
+        /// Where it is.
+        found: String,
+        /// Where the call runs.
+        expected: String,
+    },
+
+    /// A total was asked of nothing.
+    #[error("an empty input has no total: give an initial value")]
+    #[non_exhaustive]
+    EmptyTotal,
+
+    /// An allocation failed.
+    #[error("{device} is out of memory: {bytes} bytes were asked for")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device whose memory ran out.
+        device: String,
+        /// The allocation's size.
+        bytes: u128,
+    },
+
+    /// A kernel did not compile.
+    #[error("a kernel did not compile for {architecture}:\n{log}")]
+    #[non_exhaustive]
+    Compile {
+        /// The card's architecture.
+        architecture: String,
+        /// The compiler's messages.
+        log: String,
+    },
+
+    /// The driver refused a call, or reported a fault in earlier work.
+    #[error("{call} failed with code {code}: {message}")]
+    #[non_exhaustive]
+    Driver {
+        /// The driver's function.
+        call: &'static str,
+        /// The driver's number for the error.
+        code: i32,
+        /// The driver's description of it.
+        message: String,
+    },
+}
+
+pub(crate) fn check_length(
+    argument: &'static str,
+    length: usize,
+    expected: usize,
+    rule: &'static str,
+) -> Result<()> {
+    if length == expected {
+        return Ok(());
+    }
+    Err(Error::LengthMismatch { argument, length, expected, rule })
+}

@@ -1,0 +1,218 @@
+//! NVRTC and hipRTC, which turn source into machine code with no toolkit installed.
+
+use std::{
+    ffi::{CString, c_char, c_int},
+    path::{Path, PathBuf},
+    time::Instant,
+};
+
+use super::{
+    Card, Handle, Vendor,
+    cache::Cache,
+    library::{self, function_table, returned},
+};
+use crate::{Error, Result};
+
+macro_rules! headers {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("include/", $name)))),*] };
+}
+
+/// What a kernel's source can include.
+const HEADERS: [(&str, &str); 8] = headers![
+    "arch.cuh",
+    "mailbox.cuh",
+    "number.cuh",
+    "pipeline.cuh",
+    "strip.cuh",
+    "tree.cuh",
+    "types.cuh",
+    "warp.cuh"
+];
+
+function_table! {
+    struct Rtc -> Result<(), String>;
+
+    version = "nvrtcVersion" | "hiprtcVersion" (major: *mut c_int, minor: *mut c_int);
+    target_count = "nvrtcGetNumSupportedArchs" | "" (count: *mut c_int);
+    targets = "nvrtcGetSupportedArchs" | "" (capabilities: *mut c_int);
+    create = "nvrtcCreateProgram" | "hiprtcCreateProgram" (
+        program: *mut Handle, source: *const c_char, name: *const c_char,
+        header_count: c_int, headers: *const *const c_char, header_names: *const *const c_char
+    );
+    destroy = "nvrtcDestroyProgram" | "hiprtcDestroyProgram" (program: *mut Handle);
+    compile = "nvrtcCompileProgram" | "hiprtcCompileProgram"
+        (program: Handle, option_count: c_int, options: *const *const c_char);
+    log_size = "nvrtcGetProgramLogSize" | "hiprtcGetProgramLogSize" (program: Handle, bytes: *mut usize);
+    log = "nvrtcGetProgramLog" | "hiprtcGetProgramLog" (program: Handle, log: *mut u8);
+    code_size = "nvrtcGetCUBINSize" | "hiprtcGetCodeSize" (program: Handle, bytes: *mut usize);
+    code = "nvrtcGetCUBIN" | "hiprtcGetCode" (program: Handle, code: *mut u8);
+}
+
+impl Rtc {
+    fn check(&self, call: &'static str, code: c_int) -> Result<(), String> {
+        if code == 0 { Ok(()) } else { Err(format!("{call} failed with code {code}")) }
+    }
+}
+
+/// A compiler that suits one card and its driver.
+pub(super) struct Compiler {
+    rtc: Rtc,
+    /// Such as `NVRTC 13.0`.
+    pub name: String,
+    architecture: String,
+    options: Vec<String>,
+    /// hipRTC gives one version for all releases, so its runtime's has to tell them apart.
+    driver_version: c_int,
+}
+
+impl Compiler {
+    /// Takes the first compiler that suits, or says what was wrong with those that it found.
+    pub fn find(
+        vendor: Vendor,
+        card: &Card,
+        driver_version: c_int,
+        path: Option<&Path>,
+    ) -> Result<Self, String> {
+        let (variable, files) = (vendor.compiler_variable(), vendor.compiler_files());
+        let open = |path: &Path| Self::open(vendor, card, driver_version, path);
+        if let Some(path) = library::chosen(path, variable) {
+            return open(&path).map_err(|(Rejection::Absent(why) | Rejection::Unfit(why))| why);
+        }
+        let mut unfit = Vec::new();
+        for path in library::installed(vendor, files).chain(library::from_pip(vendor, files)) {
+            match open(&path) {
+                Ok(compiler) => return Ok(compiler),
+                Err(Rejection::Absent(why)) => log::debug!("{why}"),
+                Err(Rejection::Unfit(why)) => unfit.push(why),
+            }
+        }
+        unfit.push(format!(
+            "no suitable {} was found, and {variable} is not set",
+            files.join(" or ")
+        ));
+        Err(unfit.join("; "))
+    }
+
+    /// The command that installs a compiler which suits.
+    pub fn install_command(vendor: Vendor, card: &Card, driver_version: c_int) -> &'static str {
+        // NVRTC 13 dropped Volta.
+        let needs_12 = driver_version < 13_000 || card.capability < Some(75);
+        let pip = if needs_12 {
+            "pip install nvidia-cuda-nvrtc-cu12"
+        } else {
+            "pip install 'nvidia-cuda-nvrtc==13.*'"
+        };
+        vendor.pick(pip, "conda install -c conda-forge hip-runtime-amd")
+    }
+
+    fn open(
+        vendor: Vendor,
+        card: &Card,
+        driver_version: c_int,
+        path: &Path,
+    ) -> Result<Self, Rejection> {
+        let unfit = |why: String| Rejection::Unfit(format!("{}: {why}", path.display()));
+        let rtc =
+            Rtc::bind(vendor, library::open(path).map_err(Rejection::Absent)?).map_err(unfit)?;
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: the only pointers are to the results.
+        unsafe { rtc.version(&raw mut major, &raw mut minor) }.map_err(unfit)?;
+
+        if let Some(capability) = card.capability {
+            if major > driver_version / 1000 {
+                return Err(unfit(format!("version {major} is newer than the driver")));
+            }
+            // SAFETY: the only pointer is to the result.
+            let count = returned(|count| unsafe { rtc.target_count(count) }).map_err(unfit)?;
+            let mut targets = vec![0; count as usize];
+            // SAFETY: the list has the length that was just asked for.
+            unsafe { rtc.targets(targets.as_mut_ptr()) }.map_err(unfit)?;
+            if !targets.contains(&capability) {
+                return Err(unfit(format!("it cannot compile for {}", card.architecture)));
+            }
+            // NVRTC opens this by its bare name, which works off the loader's path only if it is
+            // loaded already.
+            let builtins: PathBuf =
+                path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"));
+            if builtins.is_absolute() && builtins.exists() {
+                library::open(&builtins).map_err(unfit)?;
+            }
+        }
+
+        let mut options = vendor.compiler_options(&card.architecture);
+        options.push(format!("-DWARP_SIZE={}", card.warp_size));
+        let name = format!("{} {major}.{minor}", vendor.compiler_name());
+        Ok(Self { rtc, name, architecture: card.architecture.clone(), options, driver_version })
+    }
+
+    /// The machine code for a source, from the cache if it is there.
+    pub fn build(&self, source: &str, cache: Option<&Cache>) -> Result<Vec<u8>> {
+        let identity = format!("{} {} {:?}", self.name, self.driver_version, self.options);
+        let key = Cache::key([&identity, source].into_iter().chain(HEADERS.map(|(_, text)| text)));
+        if let Some(code) = cache.and_then(|cache| cache.read(key)) {
+            return Ok(code);
+        }
+        let start = Instant::now();
+        let code = (self.compile(source))
+            .map_err(|log| Error::Compile { architecture: self.architecture.clone(), log })?;
+        log::debug!("compiled {key:032x} for {} in {:.2?}", self.architecture, start.elapsed());
+        if let Some(cache) = cache {
+            cache.write(key, &code);
+        }
+        Ok(code)
+    }
+
+    fn compile(&self, source: &str) -> Result<Vec<u8>, String> {
+        let rtc = &self.rtc;
+        let source = CString::new(source).map_err(|_| "the source holds a NUL character")?;
+        let names = CStrings::new(HEADERS.map(|(name, _)| name));
+        let texts = CStrings::new(HEADERS.map(|(_, text)| text));
+        let options = CStrings::new(self.options.iter().map(String::as_str));
+
+        // SAFETY: the lists have the lengths given and outlive the program, and each output has
+        // the size that was asked for just before.
+        unsafe {
+            let (source, name) = (source.as_ptr(), c"kernel.cu".as_ptr());
+            let mut program = returned(|to| {
+                rtc.create(to, source, name, names.count(), texts.list(), names.list())
+            })?;
+            let result = (|| {
+                if let Err(failure) = rtc.compile(program, options.count(), options.list()) {
+                    let mut log = vec![0; returned(|size| rtc.log_size(program, size))? + 1];
+                    rtc.log(program, log.as_mut_ptr())?;
+                    return Err(String::from_utf8_lossy(&log).replace('\0', "") + &failure);
+                }
+                let mut code = vec![0; returned(|size| rtc.code_size(program, size))?];
+                rtc.code(program, code.as_mut_ptr()).map(|()| code)
+            })();
+            rtc.destroy(&raw mut program).and(result)
+        }
+    }
+}
+
+enum Rejection {
+    Absent(String),
+    Unfit(String),
+}
+
+/// A C array of C strings.
+struct CStrings {
+    pointers: Vec<*const c_char>,
+    _owners: Vec<CString>,
+}
+
+impl CStrings {
+    fn new<'a>(strings: impl IntoIterator<Item = &'a str>) -> Self {
+        let owners = strings.into_iter().map(|text| CString::new(text).expect("ours hold no NUL"));
+        let owners: Vec<_> = owners.collect();
+        Self { pointers: owners.iter().map(|text| text.as_ptr()).collect(), _owners: owners }
+    }
+
+    fn count(&self) -> c_int {
+        self.pointers.len() as c_int
+    }
+
+    fn list(&self) -> *const *const c_char {
+        self.pointers.as_ptr()
+    }
+}

@@ -1,0 +1,146 @@
+// Every difference between vendors, and all assembly. The host defines WARP_SIZE.
+#pragma once
+#include "types.cuh"
+
+#define DEVICE __device__ inline __attribute__((always_inline))
+#define DEVICE_OUTLINED __device__ inline __attribute__((noinline))
+#define OFFSET_OF __builtin_offsetof
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL PRAGMA(unroll)
+// Leaves a loop rolled where copies of its body would only slow the compiler down.
+#define UNROLL_IF(condition) PRAGMA(unroll((condition) ? 64 : 1))
+
+constexpr int kWarpSize = WARP_SIZE;
+
+DEVICE int thread_index() { return threadIdx.x; }
+DEVICE int block_index() { return blockIdx.x; }
+DEVICE int block_count() { return gridDim.x; }
+
+// The launch's dynamic shared memory.
+DEVICE void* shared_memory() {
+  extern __shared__ __attribute__((aligned(128))) u8 dynamic_shared[];
+  return dynamic_shared;
+}
+
+DEVICE int leading_zeros(u64 x) { return __clzll(x); }
+DEVICE int count_ones(u64 x) { return __popcll(x); }
+DEVICE u64 reverse_bits(u64 x) { return __brevll(x); }
+
+#ifdef __HIP__  // ----------------------------------------------------------------------------- AMD
+
+#define KERNEL(threads, blocks_per_processor) extern "C" __global__ __launch_bounds__(threads) void
+
+DEVICE void copy_bytes(void* to, const void* from, int bytes) { __builtin_memcpy(to, from, bytes); }
+
+// The hardware counts arriving warps, so they may come from different call sites.
+DEVICE void sync_block() { __syncthreads(); }
+
+// Lanes run in step, so only the compiler needs to be held back.
+DEVICE void sync_warp() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+DEVICE u32 shuffle_word(u32 word, int lane) { return __builtin_amdgcn_ds_bpermute(lane * 4, word); }
+DEVICE bool all_lanes(bool vote) { return __all(vote); }
+DEVICE u32 funnel_shift(u32 low, u32 high, int bits) {
+  return __builtin_amdgcn_alignbit(high, low, bits);
+}
+
+DEVICE u64 load_relaxed(const u64* from) {
+  return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+DEVICE void store_relaxed(u64* to, u64 word) {
+  __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+DEVICE f32 to_f32(f16 x) { return __builtin_bit_cast(_Float16, x); }
+DEVICE f16 to_f16(f32 x) {
+  // Keeps `x` from being fused with the conversion, which would round once instead of twice.
+  asm("" : "+v"(x));
+  return __builtin_bit_cast(f16, static_cast<_Float16>(x));
+}
+
+#else  // ----------------------------------------------------------------------------------- NVIDIA
+
+#define KERNEL(threads, blocks_per_processor) \
+  extern "C" __global__ __launch_bounds__(threads, blocks_per_processor) void
+
+DEVICE void copy_bytes(void* to, const void* from, int bytes) { memcpy(to, from, bytes); }
+
+// Unlike __syncthreads, this lets the block's warps arrive from different call sites.
+DEVICE void sync_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
+DEVICE void sync_warp() { __syncwarp(); }
+
+DEVICE u32 shuffle_word(u32 word, int lane) { return __shfl_sync(~0u, word, lane); }
+DEVICE bool all_lanes(bool vote) { return __all_sync(~0u, vote); }
+DEVICE u32 funnel_shift(u32 low, u32 high, int bits) { return __funnelshift_r(low, high, bits); }
+
+DEVICE u64 load_relaxed(const u64* from) {
+  u64 word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from) : "memory");
+  return word;
+}
+DEVICE void store_relaxed(u64* to, u64 word) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
+}
+
+DEVICE f32 to_f32(f16 x) {
+  f32 wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+  return wide;
+}
+DEVICE f16 to_f16(f32 x) {
+  f16 narrow;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(x));
+  return narrow;
+}
+
+#endif
+
+// Bulk asynchronous copies, from Hopper on. A `landed` word is a barrier in shared memory whose
+// phase flips each time a copy arrives.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+
+DEVICE u32 shared_address(const void* at) { return __cvta_generic_to_shared(at); }
+
+DEVICE void bulk_prepare(u64* landed) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(landed)) : "memory");
+}
+
+// Orders this thread's earlier accesses to shared memory before later bulk copies.
+DEVICE void bulk_fence() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// Both addresses and the size, which is not zero, are multiples of 16.
+DEVICE void bulk_load(void* to, const void* from, int bytes, u64* landed) {
+  asm volatile(
+      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;\n"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(to)),
+      "l"(from), "r"(bytes), "r"(shared_address(landed))
+      : "memory");
+}
+
+// Waits for the copy that is number `use` of those that name this barrier.
+DEVICE void bulk_wait(u64* landed, u32 use) {
+  u32 done;
+  do {
+    asm volatile(
+        "{ .reg .pred p;\n"
+        "mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;\n"
+        "selp.u32 %0, 1, 0, p; }"
+        : "=r"(done)
+        : "r"(shared_address(landed)), "r"(use % 2)
+        : "memory");
+  } while (!done);
+}
+
+#else  // Named only in discarded branches.
+
+__device__ void bulk_prepare(u64* landed);
+__device__ void bulk_fence();
+__device__ void bulk_load(void* to, const void* from, int bytes, u64* landed);
+__device__ void bulk_wait(u64* landed, u32 use);
+
+#endif

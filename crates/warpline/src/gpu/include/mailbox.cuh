@@ -1,0 +1,95 @@
+// How the blocks of one launch pass values to each other, a round at a time.
+//
+// Every 32 bits of a value share a 64-bit word with a tag that names the launch and the round. A
+// word is therefore valid on its own: all accesses are relaxed, no fence is needed, and no launch
+// has to clear anything. The epoch that tags count from lives on the device, so a launch's
+// arguments can be replayed.
+#pragma once
+#include "warp.cuh"
+
+// The device's scratch, zeroed when allocated. `mailbox.rs` mirrors its size.
+struct MailboxMemory {
+  static constexpr int kBankWords = 1 << 15;
+
+  // The last tag used, and above it the bank in use.
+  alignas(256) u64 epoch;
+  // Before tags run out, the idle bank is cleared and takes over with tags from 1.
+  alignas(256) u64 banks[2][kBankWords];
+};
+
+// One warp's access to the mailbox. A block may send round `r + kDepth` only once every block has
+// received round `r`.
+template <class T, int kBlocks, int kDepth>
+class Mailbox {
+ public:
+  // A round's values are received in block order by the first `kLanes` lanes, `kPerLane` each.
+  static constexpr int kLanes = kBlocks < kWarpSize ? kBlocks : kWarpSize;
+  static constexpr int kPerLane = kBlocks / kLanes;
+
+  DEVICE explicit Mailbox(MailboxMemory* memory) : memory_(memory) {
+    // Pairs with `close` in the launch before; the stream orders the two.
+    epoch_ = from_lane(lane_index() == 0 ? load_relaxed(&memory->epoch) : 0, 0);
+  }
+
+  // Called by one lane. Pairs with `receive`.
+  DEVICE void send(u32 round, T value) const {
+    const auto words = Words<T>::of(value);
+    const u32 block = block_index();
+    u64* const slot = slots(round) + block % kPerLane * kLanes + block / kPerLane;
+    UNROLL
+    for (int w = 0; w < kWords; w++) {
+      store_relaxed(slot + w * kBlocks, u64(tag(round)) << 32 | words.word[w]);
+    }
+  }
+
+  // Waits for the values of the first `senders` blocks. Pairs with `send`.
+  DEVICE void receive(u32 round, int senders, T (&values)[kPerLane]) const {
+    const int lane = lane_index();
+    const u64* const slot = slots(round) + lane % kLanes;
+    bool complete;
+    do {
+      complete = true;
+      UNROLL_IF(kIsNarrow<T>)
+      for (int k = 0; k < kPerLane; k++) {
+        Words<T> words;
+        UNROLL
+        for (int w = 0; w < kWords; w++) {
+          const u64 word = load_relaxed(slot + w * kBlocks + k * kLanes);
+          complete &= word >> 32 == tag(round) || lane * kPerLane + k >= senders;
+          words.word[w] = u32(word);
+        }
+        values[k] = words.value();
+      }
+    } while (!all_lanes(complete));
+  }
+
+  // Retires the launch's tags. One block calls this, after it has heard from all the others and so
+  // knows that they have read the epoch.
+  DEVICE void close(u32 rounds) const {
+    u64 next = epoch_ + rounds;
+    if (u32(next) >= 1u << 31) {
+      const int idle = 1 - bank();
+      UNROLL_IF(false)
+      for (int w = lane_index(); w < MailboxMemory::kBankWords; w += kWarpSize) {
+        memory_->banks[idle][w] = 0;
+      }
+      next = u64(idle) << 32;
+    }
+    if (lane_index() == 0) store_relaxed(&memory_->epoch, next);
+  }
+
+ private:
+  static constexpr int kWords = Words<T>::kCount;
+  static_assert(kDepth * kWords * kBlocks <= MailboxMemory::kBankWords);
+
+  DEVICE int bank() const { return epoch_ >> 32; }
+  DEVICE u32 tag(u32 round) const { return u32(epoch_) + 1 + round; }
+
+  // Laid out word by word, so that a warp's reads coalesce: every block polls these same lines.
+  DEVICE u64* slots(u32 round) const {
+    return memory_->banks[bank()] + round % kDepth * (kWords * kBlocks);
+  }
+
+  MailboxMemory* memory_;
+  u64 epoch_;
+};

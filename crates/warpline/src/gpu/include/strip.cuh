@@ -1,0 +1,140 @@
+// A strip is a warp's share of a tile: one row of consecutive items for each lane.
+//
+// Global memory wants lanes to touch neighbouring vectors, and the arithmetic wants each lane to
+// hold a row, so a strip passes through a stage in shared memory. Only its own warp touches it.
+#pragma once
+#include "warp.cuh"
+
+// A run of bytes cut at multiples of 16: a head, whole vectors, and a tail.
+struct Cut {
+  int head, vectors, tail;
+
+  DEVICE Cut(const void* start, int bytes) {
+    const int to_boundary = -reinterpret_cast<u64>(start) % 16;
+    head = bytes < to_boundary ? bytes : to_boundary;
+    vectors = u32(bytes - head) / 16;
+    tail = u32(bytes - head) % 16;
+  }
+
+  // Lanes 0 to 15 each move one byte of the head, and lanes 16 to 31 one of the tail.
+  DEVICE bool has_edge_byte() const {
+    return lane_index() < head || u32(lane_index() - 16) < u32(tail);
+  }
+  DEVICE int edge_byte() const {
+    return lane_index() < 16 ? lane_index() : head + 16 * vectors + lane_index() - 16;
+  }
+};
+
+// Gives the 16 bytes that start `kWords` words and `bits` bits into `low`, and go on in `high`.
+template <int kWords>
+struct Straddle {
+  int bits;
+
+  DEVICE Vector operator()(Vector low, Vector high) const {
+    const auto word = [&](int k) { return k < 4 ? low.word[k % 4] : high.word[k % 4]; };
+    Vector between;
+    UNROLL
+    for (int k = 0; k < 4; k++) {
+      between.word[k] = funnel_shift(word(kWords + k), word(kWords + k + 1), bits);
+    }
+    return between;
+  }
+};
+
+// One branch around a whole loop is cheaper than selecting the words of each vector.
+template <class Loop>
+DEVICE void with_straddle(int bytes, Loop loop) {
+  const int bits = bytes % 4 * 8;
+  switch (bytes / 4) {
+    case 0:
+      return loop(Straddle<0>{bits});
+    case 1:
+      return loop(Straddle<1>{bits});
+    case 2:
+      return loop(Straddle<2>{bits});
+    default:
+      return loop(Straddle<3>{bits});
+  }
+}
+
+template <class T, int kItems>
+struct Strip {
+  static constexpr int kRowBytes = sizeof(T) * kItems;
+  static constexpr int kVectors = kWarpSize * kRowBytes / 16;
+  static constexpr int kVectorsPerLane = (kVectors + kWarpSize - 1) / kWarpSize;
+  // A misaligned strip spills into one more vector, and stages are fastest on lines of 128 bytes.
+  static constexpr int kStageVectors = (kVectors + 8) / 8 * 8;
+
+  // Rows of an even number of vectors would all start in the same banks, so their vectors are
+  // permuted within each line of 128 bytes.
+  static constexpr bool kSwizzled = kRowBytes % 32 == 0;
+  static DEVICE u32 place(u32 vector) { return kSwizzled ? vector ^ (vector / 8 % 8) : vector; }
+  static DEVICE u32 place_byte(u32 byte) { return place(byte / 16) * 16 + byte % 16; }
+
+  // Calls `visit(k, vector)` for this lane's share of the first `count` vectors.
+  template <class Visit>
+  static DEVICE void for_vectors(int count, Visit visit) {
+    UNROLL
+    for (int k = 0; k < kVectorsPerLane; k++) {
+      const int vector = k * kWarpSize + lane_index();
+      if (vector < count) visit(k, vector);
+    }
+  }
+
+  static DEVICE void read_row(const Vector* stage, T (&items)[kItems]) {
+    Word words[kRowWords];
+    UNROLL
+    for (int k = 0; k < kRowWords; k++) words[k] = reinterpret_cast<const Word*>(stage)[in_row(k)];
+    copy_bytes(items, words, kRowBytes);
+  }
+
+  static DEVICE void write_row(Vector* stage, const T (&items)[kItems]) {
+    Word words[kRowWords];
+    copy_bytes(words, items, kRowBytes);
+    UNROLL
+    for (int k = 0; k < kRowWords; k++) reinterpret_cast<Word*>(stage)[in_row(k)] = words[k];
+  }
+
+  // Turns a plain image of global memory, in which the strip starts `skew` bytes in, into rows.
+  static DEVICE void arrange(Vector* stage, int skew) {
+    Vector moving[kVectorsPerLane];
+    if (skew) {
+      with_straddle(skew, [&](auto straddle) {
+        for_vectors(kVectors, [&](int k, int v) { moving[k] = straddle(stage[v], stage[v + 1]); });
+      });
+    } else if (kSwizzled) {
+      for_vectors(kVectors, [&](int k, int v) { moving[k] = stage[v]; });
+    } else {
+      return;
+    }
+    sync_warp();
+    for_vectors(kVectors, [&](int k, int v) { stage[place(v)] = moving[k]; });
+    sync_warp();
+  }
+
+  // Writes the first `count` items of the rows to global memory, with aligned stores.
+  static DEVICE void store(T* to, const Vector* stage, int count) {
+    u8* const bytes = reinterpret_cast<u8*>(to);
+    const Cut cut(to, count * sizeof(T));
+    Vector* const body = reinterpret_cast<Vector*>(bytes + cut.head);
+    if (cut.vectors == kVectors) {
+      for_vectors(kVectors, [&](int, int v) { body[v] = stage[place(v)]; });
+      return;
+    }
+    Vector moving[kVectorsPerLane];
+    with_straddle(cut.head, [&](auto straddle) {
+      for_vectors(kVectors, [&](int k, int v) {
+        moving[k] = straddle(stage[place(v)], stage[place(v + 1)]);
+      });
+    });
+    for_vectors(cut.vectors, [&](int k, int v) { body[v] = moving[k]; });
+    if (cut.has_edge_byte()) {
+      bytes[cut.edge_byte()] = reinterpret_cast<const u8*>(stage)[place_byte(cut.edge_byte())];
+    }
+  }
+
+ private:
+  using Word = WordOf<kRowBytes>;
+  static constexpr int kRowWords = kRowBytes / sizeof(Word);
+  static DEVICE u32 in_row(int word) { return place(lane_index() * kRowWords + word); }
+};

@@ -1,0 +1,72 @@
+// Values of any type in registers: selecting them, delaying them and passing them between lanes.
+#pragma once
+#include "arch.cuh"
+
+DEVICE int lane_index() { return u32(thread_index()) % kWarpSize; }
+// The shuffle tells the compiler that a branch on this keeps the warp together.
+DEVICE int warp_index() { return shuffle_word(u32(thread_index()) / kWarpSize, 0); }
+
+// How many of a value's leading bytes matter. Types with padding at the end specialise it.
+template <class T>
+constexpr int kDataBytes = sizeof(T);
+
+// Code for wider values is left in loops.
+template <class T>
+constexpr bool kIsNarrow = sizeof(T) <= 40;
+
+template <class T>
+struct Words {
+  static constexpr int kCount = (kDataBytes<T> + 3) / 4;
+  u32 word[kCount];
+
+  static DEVICE Words of(T value) {
+    Words words{};
+    copy_bytes(words.word, &value, kDataBytes<T>);
+    return words;
+  }
+  DEVICE T value() const {
+    T value;
+    copy_bytes(&value, word, kDataBytes<T>);
+    return value;
+  }
+};
+
+// `?:` on structs selects an address, which would move register arrays to local memory.
+template <class T>
+DEVICE T choose(bool first, T a, T b) {
+  if (first) b = a;
+  return b;
+}
+
+// `items[at]`, for the same reason without an index that is known only at run time.
+template <class T, int kCount>
+DEVICE T pick(const T (&items)[kCount], int at) {
+  T item = items[0];
+  UNROLL
+  for (int k = 1; k < kCount; k++) item = choose(k == at, items[k], item);
+  return item;
+}
+
+// The value that another lane holds. The whole warp takes part, and `lane` wraps around.
+template <class T>
+DEVICE T from_lane(T value, int lane) {
+  auto words = Words<T>::of(value);
+  UNROLL
+  for (u32& word : words.word) word = shuffle_word(word, lane);
+  return words.value();
+}
+
+// A queue in registers: `oldest` is the value that went in `kDepth` pushes ago.
+template <class T, int kDepth>
+class Delay {
+ public:
+  DEVICE T oldest() const { return slots_[0]; }
+  DEVICE void push(T value) {
+    UNROLL
+    for (int k = 1; k < kDepth; k++) slots_[k - 1] = slots_[k];
+    slots_[kDepth - 1] = value;
+  }
+
+ private:
+  T slots_[kDepth] = {};
+};

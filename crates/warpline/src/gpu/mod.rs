@@ -1,0 +1,252 @@
+//! The GPU behind a [`Device`](crate::Device): its description, your own kernels, and timing.
+//!
+//! The primitives need none of this. Reach it through [`Device::gpu`](crate::Device::gpu).
+
+mod cache;
+mod card;
+mod compiler;
+mod driver;
+mod kernel;
+mod library;
+mod scratch;
+mod signal;
+mod stream;
+mod vendor;
+
+use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    ffi::{c_int, c_void},
+    fmt,
+    path::PathBuf,
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use cache::Cache;
+pub use card::Card;
+use compiler::Compiler;
+use driver::{Driver, Handle};
+pub use kernel::{Argument, Grid, Kernel, Module};
+use library::returned;
+pub(crate) use scratch::MAILBOX_WORDS;
+use scratch::Scratch;
+pub use signal::{Event, HostFlag};
+pub(crate) use stream::Allocation;
+use stream::Stream;
+use vendor::Attribute;
+pub(crate) use vendor::Vendor;
+
+use crate::{Error, Result};
+
+/// How to open a GPU. [`DeviceOptions`](crate::DeviceOptions) documents each field.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub driver: Option<PathBuf>,
+    pub compiler: Option<PathBuf>,
+    pub cache: Option<PathBuf>,
+    pub portable: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let portable =
+            std::env::var_os("WARPLINE_PORTABLE").is_some_and(|on| on != "0" && on != "");
+        Self { driver: None, compiler: None, cache: Cache::default_folder(), portable }
+    }
+}
+
+/// Names one of a primitive's kernels: the Rust types that it was made for, and which variant.
+pub(crate) type ProgramKey = (TypeId, u8);
+
+/// A card and one stream on it.
+pub struct Gpu {
+    stream: Arc<Stream>,
+    card: Card,
+    compiler: Compiler,
+    cache: Option<Cache>,
+    portable: bool,
+    programs: RwLock<HashMap<ProgramKey, Arc<dyn Any + Send + Sync>>>,
+    scratch: Scratch,
+}
+
+impl Gpu {
+    /// What the card is and has.
+    pub fn card(&self) -> &Card {
+        &self.card
+    }
+
+    /// The run-time compiler's name and version, such as `NVRTC 13.0`.
+    pub fn compiler(&self) -> &str {
+        &self.compiler.name
+    }
+
+    /// Whether the primitives use Hopper's bulk copies, rather than the portable path.
+    pub fn uses_bulk_copies(&self) -> bool {
+        self.card.has_bulk_copies() && !self.portable
+    }
+
+    /// The `CUstream` or `hipStream_t` on which all of this device's work is enqueued.
+    pub fn raw_stream(&self) -> *mut c_void {
+        self.stream.handle.0
+    }
+
+    /// Compiles CUDA or HIP C++17 for this card, through the disk cache, and loads it.
+    ///
+    /// The source can include no toolkit header. `WARP_SIZE` is defined, and floating-point
+    /// operations are not fused.
+    pub fn compile(&self, source: &str) -> Result<Module> {
+        Module::load(&self.stream, &self.compiler.build(source, self.cache.as_ref())?)
+    }
+
+    /// An event on this device's stream, not yet recorded.
+    pub fn event(&self) -> Result<Event> {
+        Event::new(&self.stream)
+    }
+
+    /// A flag through which the host can signal a running kernel. It starts at zero.
+    pub fn host_flag(&self) -> Result<HostFlag> {
+        HostFlag::new(&self.stream)
+    }
+}
+
+impl Gpu {
+    /// How many cards a vendor's driver has. That there are none is an error, which says why.
+    pub(crate) fn count(vendor: Vendor, settings: &Settings) -> Result<usize> {
+        let loaded = Driver::load(vendor, settings.driver.as_deref());
+        let device = vendor.backend().into();
+        loaded.map(|(_, count)| count).map_err(|reason| Error::Unavailable { device, reason })
+    }
+
+    pub(crate) fn open(vendor: Vendor, ordinal: usize, settings: &Settings) -> Result<Self> {
+        let name = format!("{}:{ordinal}", vendor.backend());
+        let unavailable = |reason| Error::Unavailable { device: name.clone(), reason };
+        let (driver, count) =
+            Driver::load(vendor, settings.driver.as_deref()).map_err(unavailable)?;
+        if ordinal >= count {
+            return Err(unavailable(format!(
+                "the last card is {}:{}",
+                vendor.backend(),
+                count - 1
+            )));
+        }
+        // SAFETY: the only pointers are to the results.
+        let (device, version) = unsafe {
+            (
+                returned(|to| driver.device(to, ordinal as c_int))?,
+                returned(|to| driver.version(to))?,
+            )
+        };
+        let card = Card::query(&driver, device)?;
+        if let Some(shortcoming) = card.shortcoming() {
+            return Err(unavailable(shortcoming));
+        }
+        let compiler = Compiler::find(vendor, &card, version, settings.compiler.as_deref());
+        let compiler = compiler.map_err(|reason| Error::NoCompiler {
+            device: name.clone(),
+            compiler: vendor.compiler_name(),
+            reason,
+            install: Compiler::install_command(vendor, &card, version),
+        })?;
+        Ok(Self {
+            stream: Arc::new(Stream::new(driver, device, name, card.pooled)?),
+            card,
+            compiler,
+            cache: settings.cache.clone().map(|folder| Cache { folder }),
+            portable: settings.portable,
+            programs: RwLock::default(),
+            scratch: Scratch::default(),
+        })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.stream.name
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.stream.synchronize()
+    }
+
+    /// What `build` made for this key. It runs outside the lock, so that warm calls never wait for
+    /// a compiler; threads that race to build the same program all get the first.
+    pub(crate) fn program<P: Any + Send + Sync>(
+        &self,
+        key: ProgramKey,
+        build: impl FnOnce() -> Result<P>,
+    ) -> Result<Arc<P>> {
+        let known = self.programs.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
+        let program = match known {
+            Some(program) => program,
+            None => {
+                let built = Arc::new(build()?);
+                let mut programs = self.programs.write().unwrap_or_else(PoisonError::into_inner);
+                programs.entry(key).or_insert_with(|| built.clone()).clone()
+            }
+        };
+        Ok(program.downcast().expect("a key belongs to one primitive"))
+    }
+
+    pub(crate) fn with_mailbox(&self, enqueue: impl FnOnce(*mut u8) -> Result<()>) -> Result<()> {
+        self.scratch.with_mailbox(self, enqueue)
+    }
+
+    pub(crate) fn scratch_bytes(&self) -> usize {
+        self.scratch.bytes()
+    }
+
+    pub(crate) fn release_scratch(&self) {
+        self.scratch.release();
+    }
+
+    /// Uninitialised memory of one byte or more.
+    pub(crate) fn allocate(&self, bytes: usize) -> Result<Allocation> {
+        Allocation::new(&self.stream, bytes)
+    }
+
+    pub(crate) fn allocate_zeroed(&self, bytes: usize) -> Result<Allocation> {
+        let memory = self.allocate(bytes)?;
+        let (to, stream) = (memory.start().as_ptr(), &self.stream);
+        // SAFETY: the range is the allocation.
+        stream.enter(|driver| unsafe { driver.fill(to, 0, bytes, stream.handle) })?;
+        Ok(memory)
+    }
+
+    /// Copies within the device, or waits for a copy to or from the host: were the host's memory
+    /// pinned, the copy would outlive its borrow.
+    ///
+    /// # Safety
+    ///
+    /// Both ranges must be valid, apart, and where `direction` says.
+    pub(crate) unsafe fn copy(
+        &self,
+        to: *mut u8,
+        from: *const u8,
+        bytes: usize,
+        direction: Direction,
+    ) -> Result<()> {
+        let on = self.stream.handle;
+        // SAFETY: the caller vouches for the ranges.
+        self.stream.enter(|driver| unsafe {
+            match direction {
+                Direction::Within => driver.copy(to, from, bytes, on),
+                Direction::Up => driver.upload(to, from, bytes, on).and(driver.await_stream(on)),
+                Direction::Down => {
+                    driver.download(to, from, bytes, on).and(driver.await_stream(on))
+                }
+            }
+        })
+    }
+}
+
+/// Which way a copy goes: up is from the host to the device.
+#[derive(Clone, Copy)]
+pub(crate) enum Direction {
+    Up,
+    Down,
+    Within,
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name(), self.card.name)
+    }
+}

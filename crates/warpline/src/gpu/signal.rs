@@ -1,0 +1,104 @@
+//! Signals between the host and a stream: events from it, and flags to it.
+
+use std::{
+    fmt,
+    ops::Deref,
+    ptr::NonNull,
+    sync::{Arc, atomic::AtomicU32},
+    time::Duration,
+};
+
+use super::{Handle, Stream, library::returned};
+use crate::{Error, Result};
+
+/// A point in a stream's work, with the time at which the GPU reached it.
+pub struct Event {
+    stream: Arc<Stream>,
+    handle: Handle,
+}
+
+impl Event {
+    pub(super) fn new(stream: &Arc<Stream>) -> Result<Self> {
+        // SAFETY: the only pointer is to the result.
+        let handle = stream.enter(|driver| returned(|to| unsafe { driver.create_event(to, 0) }))?;
+        Ok(Self { stream: stream.clone(), handle })
+    }
+
+    /// Moves the event to the end of the work that is enqueued so far.
+    pub fn record(&mut self) -> Result<()> {
+        // SAFETY: both handles are alive.
+        self.stream.enter(|driver| unsafe { driver.record_event(self.handle, self.stream.handle) })
+    }
+
+    /// Waits for this event, and returns how long after `earlier` the GPU reached it.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        // SAFETY: both events are alive, and the only pointer is to the result.
+        let milliseconds = self.stream.enter(|driver| unsafe {
+            driver.await_event(self.handle)?;
+            returned(|to| driver.elapsed(to, earlier.handle, self.handle))
+        })?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Event({})", self.stream.name)
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the handle again.
+        self.stream.clean_up(|driver| unsafe { driver.destroy_event(self.handle) });
+    }
+}
+
+/// An atomic word of host memory that a running kernel can reach at the same address.
+pub struct HostFlag {
+    stream: Arc<Stream>,
+    word: NonNull<AtomicU32>,
+}
+
+// SAFETY: it owns the atomic.
+unsafe impl Send for HostFlag {}
+// SAFETY: as above.
+unsafe impl Sync for HostFlag {}
+
+impl HostFlag {
+    pub(super) fn new(stream: &Arc<Stream>) -> Result<Self> {
+        let (bytes, flags) = (size_of::<AtomicU32>(), stream.vendor().mapped_flags());
+        // SAFETY: the only pointer is to the result.
+        let word = stream
+            .enter(|driver| returned(|to| unsafe { driver.allocate_host(to, bytes, flags) }))?;
+        let word = NonNull::new(word.cast())
+            .ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u128 })?;
+        // SAFETY: the memory is fresh, and aligned to a page.
+        unsafe { word.write(AtomicU32::new(0)) };
+        Ok(Self { stream: stream.clone(), word })
+    }
+}
+
+impl Deref for HostFlag {
+    type Target = AtomicU32;
+
+    fn deref(&self) -> &AtomicU32 {
+        // SAFETY: it was initialised in `new`, and is freed only in `drop`.
+        unsafe { self.word.as_ref() }
+    }
+}
+
+impl fmt::Debug for HostFlag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("HostFlag").field(&**self).finish()
+    }
+}
+
+impl Drop for HostFlag {
+    fn drop(&mut self) {
+        // SAFETY: kernels that may read the word are waited for.
+        self.stream.clean_up(|driver| unsafe {
+            driver.await_stream(self.stream.handle).and(driver.free_host(self.word.as_ptr().cast()))
+        });
+    }
+}

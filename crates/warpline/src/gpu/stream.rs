@@ -1,0 +1,160 @@
+//! A stream on a card, and the memory that is allocated, moved and freed in its order.
+
+use std::{ffi::c_int, ptr::NonNull, sync::Arc};
+
+use super::{
+    Driver, Handle, Vendor,
+    driver::{OUT_OF_MEMORY, STREAM_NON_BLOCKING},
+    library::returned,
+};
+use crate::{Error, Result};
+
+/// What a thread must have current to use a card.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Context {
+    Cuda(Handle),
+    Hip(c_int),
+}
+
+impl Context {
+    fn current(driver: &Driver) -> Result<Self> {
+        // SAFETY: the only pointer is to the result.
+        unsafe {
+            match driver.vendor {
+                Vendor::Nvidia => returned(|context| driver.get_context(context)).map(Self::Cuda),
+                Vendor::Amd => returned(|device| driver.get_device(device)).map(Self::Hip),
+            }
+        }
+    }
+
+    fn make_current(self, driver: &Driver) -> Result<()> {
+        // SAFETY: the context is a retained primary one, or what the thread had a moment ago.
+        unsafe {
+            match self {
+                Self::Cuda(context) => driver.set_context(context),
+                Self::Hip(device) => driver.set_device(device),
+            }
+        }
+    }
+
+    /// Runs `work` in this context. The thread then gets its own back, unless it had none.
+    fn around<T>(self, driver: &Driver, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let previous = Self::current(driver)?;
+        if previous == self {
+            return work();
+        }
+        self.make_current(driver)?;
+        let result = work();
+        if previous != Self::Cuda(Handle::default()) {
+            previous.make_current(driver)?;
+        }
+        result
+    }
+}
+
+pub(super) struct Stream {
+    driver: Driver,
+    context: Context,
+    pub handle: Handle,
+    /// The device's name, such as `cuda:0`.
+    pub name: String,
+    pooled: bool,
+}
+
+impl Stream {
+    pub fn new(driver: Driver, device: c_int, name: String, pooled: bool) -> Result<Self> {
+        // The primary context is shared with other libraries. It is never released, because making
+        // it anew takes a large part of a second.
+        let context = match driver.vendor {
+            // SAFETY: the only pointer is to the result.
+            Vendor::Nvidia => {
+                Context::Cuda(returned(|to| unsafe { driver.retain_context(to, device) })?)
+            }
+            Vendor::Amd => Context::Hip(device),
+        };
+        // SAFETY: the only pointer is to the result.
+        let create = || returned(|to| unsafe { driver.create_stream(to, STREAM_NON_BLOCKING) });
+        let handle = context.around(&driver, create)?;
+        Ok(Self { driver, context, handle, name, pooled })
+    }
+
+    /// Gives `work` the driver, with this stream's context current.
+    pub fn enter<T>(&self, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
+        self.context.around(&self.driver, || work(&self.driver))
+    }
+
+    /// As `enter`, for a destructor, which has nobody to tell of a failure.
+    pub fn clean_up(&self, work: impl FnOnce(&Driver) -> Result<()>) {
+        if let Err(error) = self.enter(work) {
+            log::debug!("cleaning up on {}: {error}", self.name);
+        }
+    }
+
+    pub fn vendor(&self) -> Vendor {
+        self.driver.vendor
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.enter(|driver| unsafe { driver.await_stream(self.handle) })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the handle again, and the driver lets queued work finish.
+        self.clean_up(|driver| unsafe { driver.destroy_stream(self.handle) });
+    }
+}
+
+/// Device memory. Its free is ordered after all work that is on its stream by then.
+pub(crate) struct Allocation {
+    stream: Arc<Stream>,
+    start: NonNull<u8>,
+}
+
+// SAFETY: the host never dereferences the address.
+unsafe impl Send for Allocation {}
+// SAFETY: as above.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    /// Uninitialised memory of one byte or more.
+    pub(super) fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Self> {
+        let start = stream.enter(|driver| {
+            // SAFETY: the only pointer is to the result.
+            returned(|to| unsafe {
+                if stream.pooled {
+                    driver.allocate_async(to, bytes, stream.handle)
+                } else {
+                    driver.allocate(to, bytes)
+                }
+            })
+        });
+        match start.map(NonNull::new) {
+            Ok(Some(start)) => Ok(Self { stream: stream.clone(), start }),
+            Ok(None) | Err(Error::Driver { code: OUT_OF_MEMORY, .. }) => {
+                Err(Error::OutOfMemory { device: stream.name.clone(), bytes: bytes as u128 })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let (stream, start) = (&self.stream, self.start.as_ptr());
+        // SAFETY: all uses of the memory are on this stream, ahead of the free.
+        stream.clean_up(|driver| unsafe {
+            if stream.pooled {
+                driver.free_async(start, stream.handle)
+            } else {
+                driver.await_stream(stream.handle).and(driver.free(start))
+            }
+        });
+    }
+}

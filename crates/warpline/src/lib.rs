@@ -1,0 +1,64 @@
+//! Parallel primitives that run at the speed of memory on NVIDIA and AMD GPUs and on CPUs, and give
+//! the same bits on all of them.
+//!
+//! Describe an operation, then `run` it on a [`Device`]:
+//!
+//! ```
+//! use warpline::{Device, Scan, op::Sum};
+//!
+//! let device = Device::best();
+//! let input = device.upload(&[3u32, 1, 4])?;
+//! let mut output = device.zeros::<u32>(3)?;
+//! Scan::inclusive(Sum).run(&device, &input, &mut output)?;
+//! assert_eq!(output.to_vec()?, [3, 4, 8]);
+//! # Ok::<(), warpline::Error>(())
+//! ```
+//!
+//! Your own [structs](derive@Element) and [operators](operator) are written once, in Rust, and run
+//! everywhere. Nothing of CUDA or ROCm is needed to build: the driver and its compiler are loaded
+//! at run time, and kernels are compiled for the exact card on first use.
+
+mod cpu;
+mod device;
+mod element;
+mod error;
+pub mod gpu;
+pub mod op;
+pub mod runs;
+mod scan;
+
+pub use device::{Buffer, Device, DeviceOptions, Scalar, View, ViewMut};
+pub use element::{Element, Widen};
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use num_complex::Complex;
+pub use op::{Combine, Operator};
+pub use scan::Scan;
+/// Makes a struct of [`Element`](trait@Element)s an element.
+///
+/// The struct must take 1 to 256 bytes and have no padding; anything else is a compile error. It
+/// may be generic, and needs no `repr(C)`: device code follows the layout that rustc chose.
+///
+/// ```
+/// #[derive(Clone, Copy, warpline::Element)]
+/// struct Particle {
+///     position: [f32; 3],
+///     cell: u32,
+/// }
+/// ```
+pub use warpline_macros::Element;
+#[doc = include_str!("op/operator.md")]
+pub use warpline_macros::operator;
+
+/// What the macros' output names. Not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::{
+        element::Leaf,
+        op::value::{Host, Machine, Value},
+    };
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -1,0 +1,135 @@
+//! Sum, product, minimum, maximum, the bit operators and equality.
+
+use std::{array, ops};
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+use super::{Algebra, Combine, Machine, Operator, Value, accumulate_in};
+use crate::Element;
+
+/// Declares an operator. Each row gives its algebra and its function on some types.
+macro_rules! builtin {
+    ($(#[$doc:meta])* $name:ident: $($algebra:ident, $function:path, [$($t:ty),*];)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name;
+
+        $($(impl Combine<$t> for $name {
+            accumulate_in!($t);
+            const ALGEBRA: Algebra = Algebra::$algebra;
+
+            #[inline(always)]
+            fn combine<M: Machine>(self, left: Value<M, $t>, right: Value<M, $t>) -> Value<M, $t> {
+                $function(left, right)
+            }
+        })*)*
+
+        impl<T: Element, const N: usize> Combine<[T; N]> for $name
+        where
+            Self: Combine<T>,
+        {
+            type Accumulator = [<Self as Combine<T>>::Accumulator; N];
+            const ALGEBRA: Algebra = Algebra::General;
+
+            #[inline(always)]
+            fn begin<M: Machine>(item: Value<M, [T; N]>) -> Value<M, Self::Accumulator> {
+                Value::array(array::from_fn(|k| <Self as Combine<T>>::begin(item.at(k))))
+            }
+
+            #[inline(always)]
+            fn combine<M: Machine>(
+                self,
+                left: Value<M, Self::Accumulator>,
+                right: Value<M, Self::Accumulator>,
+            ) -> Value<M, Self::Accumulator> {
+                Value::array(array::from_fn(|k| Combine::<T>::combine(self, left.at(k), right.at(k))))
+            }
+
+            #[inline(always)]
+            fn finish<M: Machine>(result: Value<M, Self::Accumulator>) -> Value<M, [T; N]> {
+                Value::array(array::from_fn(|k| <Self as Combine<T>>::finish(result.at(k))))
+            }
+        }
+    };
+}
+
+builtin! {
+    /// Addition. Integers wrap. `f16` and `bf16` accumulate in `f32` and are rounded once, on the
+    /// way out.
+    Sum:
+    IntegerSum, ops::Add::add, [i8, i16, i32, i64, u8, u16, u32, u64];
+    General, ops::Add::add, [f32, f64, Complex<f32>, Complex<f64>];
+}
+
+builtin! {
+    /// Multiplication. Integers wrap, and a complex product is `(ac - bd, ad + bc)`.
+    Product:
+    General, ops::Mul::mul, [i8, i16, i32, i64, u8, u16, u32, u64];
+    General, ops::Mul::mul, [f16, bf16, f32, f64, Complex<f32>, Complex<f64>];
+}
+
+builtin! {
+    /// The smaller number. A NaN loses to any number, and `-0.0` is smaller than `0.0`.
+    Min: General, Value::min, [i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64];
+}
+
+builtin! {
+    /// The larger number. A NaN loses to any number, and `0.0` is larger than `-0.0`.
+    Max: General, Value::max, [i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64];
+}
+
+builtin! {
+    /// Bitwise and.
+    BitAnd: General, ops::BitAnd::bitand, [i8, i16, i32, i64, u8, u16, u32, u64];
+}
+
+builtin! {
+    /// Bitwise or.
+    BitOr: General, ops::BitOr::bitor, [i8, i16, i32, i64, u8, u16, u32, u64];
+}
+
+builtin! {
+    /// Bitwise exclusive or.
+    BitXor: General, ops::BitXor::bitxor, [i8, i16, i32, i64, u8, u16, u32, u64];
+}
+
+macro_rules! sum_in_f32 {
+    ($($t:ty),*) => {$(
+        impl Combine<$t> for Sum {
+            type Accumulator = f32;
+            const ALGEBRA: Algebra = Algebra::General;
+
+            #[inline(always)]
+            fn begin<M: Machine>(item: Value<M, $t>) -> Value<M, f32> {
+                item.to_f32()
+            }
+
+            #[inline(always)]
+            fn combine<M: Machine>(self, left: Value<M, f32>, right: Value<M, f32>) -> Value<M, f32> {
+                left + right
+            }
+
+            #[inline(always)]
+            fn finish<M: Machine>(result: Value<M, f32>) -> Value<M, $t> {
+                Value::from_f32(result)
+            }
+        }
+    )*};
+}
+sum_in_f32!(f16, bf16);
+
+/// Whether two elements are equal, scalar by scalar with `==`. So a NaN equals nothing, and the two
+/// zeros equal each other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Equal;
+
+// SAFETY: it is one of `Value`'s own operations.
+unsafe impl<T: Element> Operator<(T, T)> for Equal {
+    type Output = bool;
+
+    #[inline(always)]
+    fn apply<M: Machine>(self, (a, b): (Value<M, T>, Value<M, T>)) -> Value<M, bool> {
+        a.equal(b)
+    }
+}

@@ -1,0 +1,130 @@
+//! Scan on a GPU: writes the kernel's source for the job's types, and launches it.
+//!
+//! Only `scan` and `definitions` are generic, which keeps users' builds fast.
+
+use std::{any::TypeId, ffi::c_void, mem, ptr};
+
+use super::{
+    Job,
+    shape::{Shape, Sizes, Tier},
+};
+use crate::{
+    Combine, Element, Operator, Result, Widen,
+    device::ScalarSource,
+    gpu::{Argument, Gpu, Kernel},
+    op::{Source, device_alignment},
+    runs::Runs,
+};
+
+/// Mirrors `Arguments` in `kernel.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments {
+    input: *const c_void,
+    output: *mut c_void,
+    keys: *const c_void,
+    init: *const c_void,
+    total: *mut c_void,
+    mailbox: *mut u8,
+    length: u64,
+    has_init: u32,
+    exclusive: u32,
+}
+
+/// All that a kernel depends on, apart from the card.
+struct Types<'a> {
+    id: TypeId,
+    sizes: Sizes,
+    definitions: &'a dyn Fn() -> String,
+}
+
+pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(
+    gpu: &Gpu,
+    job: &Job<'_, I, O, Op, R>,
+) -> Result<()> {
+    let types = Types {
+        id: TypeId::of::<(Program, I, O, Op, R::Key, R::Same)>(),
+        sizes: Sizes {
+            output: size_of::<O>(),
+            value: size_of::<Op::Accumulator>(),
+            value_alignment: device_alignment::<Op::Accumulator>(),
+            key: R::KEYED.then_some(size_of::<R::Key>()),
+        },
+        definitions: &|| definitions::<I, O, Op, R>(job.op, job.runs),
+    };
+    // SAFETY: all zeros is a valid element.
+    let unused = unsafe { mem::zeroed() };
+    let (host_init, device_init) = match job.init {
+        Some(ScalarSource::Host(value)) => (value, ptr::null()),
+        Some(ScalarSource::Device(view)) => (unused, view.as_ptr()),
+        None => (unused, ptr::null()),
+    };
+    let arguments = Arguments {
+        input: job.input.cast(),
+        output: job.output.cast(),
+        keys: job.runs.keys().as_ptr().cast(),
+        init: device_init.cast(),
+        total: job.total.unwrap_or_default().cast(),
+        mailbox: ptr::null_mut(),
+        length: job.length as u64,
+        has_init: job.init.is_some().into(),
+        exclusive: job.exclusive.into(),
+    };
+    // SAFETY: a `Job` has been checked, and all three describe this one.
+    unsafe { launch(gpu, &types, arguments, Argument::from(&host_init)) }
+}
+
+fn definitions<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(op: Op, runs: R) -> String {
+    let mut source = Source::new();
+    source.alias::<I>("Input");
+    source.alias::<Op::Accumulator>("Value");
+    source.alias::<O>("Output");
+    source.alias::<R::Key>("Key");
+    source.unary("widen", |item| Op::begin(O::widen(item)));
+    source.binary("combine", |left, right| op.combine(left, right));
+    source.unary("finish", Op::finish);
+    source.binary("same_key", |earlier, later| runs.same().apply((earlier, later)));
+    source.into_text()
+}
+
+/// # Safety
+///
+/// The arguments must be valid for a kernel of these types.
+unsafe fn launch(
+    gpu: &Gpu,
+    types: &Types<'_>,
+    arguments: Arguments,
+    host_init: Argument<'_>,
+) -> Result<()> {
+    let tier = Tier::of(gpu.card(), types.sizes, arguments.length);
+    let variant = 2 * tier as u8 + u8::from(types.sizes.key.is_some());
+    let program = gpu.program((types.id, variant), || Program::build(gpu, types, tier))?;
+    gpu.with_mailbox(|mailbox| {
+        let arguments = Arguments { mailbox, ..arguments };
+        let grid = program.shape.grid(arguments.length);
+        // SAFETY: these are the kernel's parameters, and the caller vouches for their values.
+        unsafe { program.kernel.launch(grid, &[Argument::from(&arguments), host_init]) }
+    })
+}
+
+struct Program {
+    kernel: Kernel,
+    shape: Shape,
+}
+
+impl Program {
+    fn build(gpu: &Gpu, types: &Types<'_>, tier: Tier) -> Result<Self> {
+        let definitions = (types.definitions)();
+        let mut shape = Shape::plan(gpu.card(), gpu.uses_bulk_copies(), types.sizes, tier);
+        loop {
+            let source = [&definitions, &shape.definitions(), include_str!("kernel.cuh")].concat();
+            let kernel = gpu.compile(&source)?.kernel(c"scan")?;
+            // Only the compiler knows how many registers the operator takes.
+            let resident = kernel.fit(shape.grid(u64::MAX))? * gpu.card().processors;
+            if !shape.shrink_to(resident) {
+                log::debug!("scan on {}: {shape:?}", gpu.name());
+                return Ok(Self { kernel, shape });
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Compiles the kernels with the vendors' real compilers, for real cards, with no card present.
+//!
+//! The emulator poses as the card, so the library plans and compiles what that card would get.
+
+use std::env;
+
+use warpline::{Combine, Device, Element, Scan, Widen, f16, op::Sum};
+use warpline_emulator::Card;
+
+use crate::{
+    arithmetic::{self, Row},
+    operators::{Affine, Mixed, Wide, compose_f64, heisenberg, merge, span},
+    support::{EMULATOR, emulator_options},
+};
+
+/// Enough for many rounds on any card.
+const LONG_BYTES: usize = 32 << 20;
+
+/// Asserts that a scan of each length compiles and loads a kernel of its own.
+fn compile<I: Element, O: Widen<I>>(device: &Device, op: impl Combine<O>, lengths: &[usize]) {
+    for &length in lengths {
+        let (input, mut output) =
+            (device.zeros::<I>(length).unwrap(), device.zeros::<O>(length).unwrap());
+        loads_a_kernel(|| Scan::inclusive(op).run(device, &input, &mut output));
+    }
+}
+
+fn compile_by_key<T: Element, K: Element>(device: &Device, op: impl Combine<T>, lengths: &[usize]) {
+    for &length in lengths {
+        let (keys, mut items) =
+            (device.zeros::<K>(length).unwrap(), device.zeros::<T>(length).unwrap());
+        loads_a_kernel(|| Scan::inclusive(op).by_key(&keys).run_in_place(device, &mut items));
+    }
+}
+
+fn loads_a_kernel(call: impl FnOnce() -> warpline::Result<()>) {
+    let before = EMULATOR.activity();
+    call().unwrap_or_else(|error| panic!("{error}"));
+    let after = EMULATOR.activity();
+    assert!(after.modules > before.modules && after.compilations == before.compilations);
+}
+
+fn compile_everything(card: &str, variable: &str) {
+    let compiler =
+        env::var_os(variable).unwrap_or_else(|| panic!("set {variable} to the compiler's library"));
+    // SAFETY: whoever runs the test says that it is the vendor's compiler.
+    let options = unsafe { emulator_options().compiler(compiler) }.cache_dir(None);
+    let device = &options.open(&Card::named(card).device_name()).unwrap();
+
+    compile::<f32, f32>(device, Sum, &[1, LONG_BYTES / 4]);
+    compile::<u8, u8>(device, Sum, &[LONG_BYTES]);
+    compile::<u8, f16>(device, Sum, &[LONG_BYTES / 2]);
+    compile::<[u8; 3], _>(device, heisenberg, &[LONG_BYTES / 3]);
+    compile_by_key::<Affine<f64>, i32>(device, compose_f64, &[1, LONG_BYTES / 16]);
+    compile_by_key::<Mixed, u8>(device, merge, &[LONG_BYTES / 12]);
+    compile_by_key::<Wide, Row>(device, span, &[LONG_BYTES / 256]);
+    compile_by_key::<Row, u8>(device, arithmetic::every_family, &[1]);
+}
+
+macro_rules! cards {
+    ($($test:ident: $card:literal with $variable:literal;)*) => {$(
+        #[test]
+        #[ignore = "needs the vendor's compiler, which `.ci/run` installs"]
+        fn $test() {
+            compile_everything($card, $variable);
+        }
+    )*};
+}
+cards! {
+    sm_70: "v100" with "WARPLINE_TEST_NVRTC_12";
+    sm_80: "a100" with "WARPLINE_TEST_NVRTC_13";
+    sm_90: "h100" with "WARPLINE_TEST_NVRTC_13";
+    sm_100: "b200" with "WARPLINE_TEST_NVRTC_13";
+    gfx90a: "mi210" with "WARPLINE_TEST_HIPRTC";
+    gfx942: "mi300x" with "WARPLINE_TEST_HIPRTC";
+    gfx1100: "rx7900" with "WARPLINE_TEST_HIPRTC";
+    gfx1201: "rx9070" with "WARPLINE_TEST_HIPRTC";
+}

@@ -1,0 +1,12 @@
+//! One suite for every device, comparing bits with the scalar oracle.
+//!
+//! It runs on the CPU and two emulated cards, or on the devices that `WARPLINE_DEVICE` names.
+
+mod arithmetic;
+mod compilers;
+mod data;
+mod emulator;
+mod memory;
+mod operators;
+mod scan;
+mod support;
