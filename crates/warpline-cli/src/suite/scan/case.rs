@@ -1,0 +1,249 @@
+//! One case of a scan: its data, its contenders and their checks.
+
+use std::{ops::Range, ptr};
+
+use warpline::{Buffer, Combine, Device, Scan, Widen, runs::Runs};
+use warpline_bench::{Contender, Result, State, generate, plain_copy};
+
+use super::{
+    Clock,
+    item::Item,
+    peer::{Call, PeerScan},
+};
+use crate::peer;
+
+const SEED: u64 = 1;
+const LONGEST_RUN: u32 = 100;
+/// Factors close to 1 keep a long product finite, and dependent on every item.
+const FACTORS: Range<f64> = 0.99999..1.00001;
+/// Results are checked in pieces, so that the host needs little memory.
+const PIECE: usize = 1 << 22;
+/// A peer's rounding errors grow along the array, so only its first results are compared.
+const PEER_PIECE: usize = 1 << 15;
+
+struct Data<I, O> {
+    input: Buffer<I>,
+    output: Buffer<O>,
+    keys: Option<Buffer<i32>>,
+    /// The part of each buffer that is scanned.
+    range: Range<usize>,
+    /// Exclusive scans have one.
+    init: Option<O>,
+    /// If so, the input is copied to the output and scanned there.
+    in_place: bool,
+    /// Half of the bytes that the scan reads and writes.
+    copied_bytes: usize,
+}
+
+pub fn run<I: Item, O: Item + Widen<I> + From<I>>(
+    state: &mut State,
+    clock: Clock,
+    op: impl Combine<O, Accumulator = O>,
+    meaning: impl Fn(O, O) -> O + Copy,
+) -> Result<()> {
+    let mut data = match Data::<I, O>::new(state) {
+        Err(error) if matches!(error.downcast_ref(), Some(warpline::Error::OutOfMemory { .. })) => {
+            return state.skip(error.to_string());
+        }
+        data => data?,
+    };
+    if data.in_place && size_of::<I>() != size_of::<O>() {
+        return state.skip("a widening scan cannot be in place");
+    }
+    let mut contenders = vec![
+        Contender::ours(|data: &mut Data<I, O>| data.scan(op))
+            .checked_by(|data| data.check(meaning, data.range.len(), O::eq)),
+    ];
+    if state.wants_peers() {
+        let peers = peers(state, clock, &mut data, meaning)?.into_iter();
+        contenders.extend(
+            peers.map(|peer| {
+                peer.checked_by(|data| data.check(meaning, PEER_PIECE, O::is_close_to))
+            }),
+        );
+    }
+    match clock {
+        Clock::Host => state.race_on_host(&mut data, contenders),
+        Clock::Device => {
+            state.work(data.range.len(), 2 * data.copied_bytes);
+            contenders.push(Contender::limit(Data::copy));
+            state.race(&mut data, contenders)
+        }
+    }
+}
+
+fn peers<'a, I: Item, O: Item + Widen<I> + From<I>>(
+    state: &State,
+    clock: Clock,
+    data: &mut Data<I, O>,
+    meaning: impl Fn(O, O) -> O + Copy + 'a,
+) -> Result<Vec<Contender<'a, Data<I, O>>>> {
+    let mut contenders = Vec::new();
+    if clock == Clock::Host && state.device().gpu().is_none() {
+        contenders.push(Contender::peer("a plain loop", move |data: &mut Data<I, O>| {
+            data.plain_loop(meaning)
+        }));
+        return Ok(contenders);
+    }
+    let name = format!(
+        "{}_{}_{}",
+        state.text("Operator")?.trim_start_matches("widening_"),
+        I::NAME,
+        O::NAME
+    );
+    for peer in peer::for_device(state.device())? {
+        if let Some(mut scan) = PeerScan::new(peer, &name, state.device(), data.call())? {
+            // SAFETY: the call describes the data's buffers, whose types are in the scan's name.
+            contenders.push(Contender::peer(&peer.name, move |data: &mut Data<I, O>| unsafe {
+                scan.run(data.call())
+            }));
+        }
+    }
+    Ok(contenders)
+}
+
+/// An axis's value, which must be one of the choices.
+fn choice<const N: usize>(
+    state: &State,
+    axis: &str,
+    choices: [&'static str; N],
+) -> Result<&'static str> {
+    let value = state.text(axis)?;
+    let found = choices.into_iter().find(|&choice| choice == value);
+    Ok(found.ok_or_else(|| format!("`{axis}` is one of {}, not `{value}`", choices.join(", ")))?)
+}
+
+impl<I: Item, O: Item + Widen<I> + From<I>> Data<I, O> {
+    fn new(state: &State) -> Result<Self> {
+        let device = state.device();
+        let keys = choice(state, "Keys", ["none", "runs", "one"])?;
+        let layout = choice(state, "Layout", ["aligned", "offset", "ragged", "in_place"])?;
+        let exclusive = choice(state, "Form", ["inclusive", "exclusive"])? == "exclusive";
+        let length = match state.integer("Elements")? {
+            length @ 1..=0xffff_ffff_ffff => length as usize,
+            other => {
+                return Err(format!("`Elements` must be from 1 to 2^48 - 1, not {other}").into());
+            }
+        };
+        let range = match layout {
+            "offset" => 1..length + 1,
+            "ragged" => 0..(length + 12_344) | 1,
+            _ => 0..length,
+        };
+        let key_bytes = if keys == "none" { 0 } else { size_of::<i32>() };
+        let copied_bytes = range.len() * (size_of::<I>() + size_of::<O>() + key_bytes) / 2;
+
+        // Both buffers are also large enough for the limit's copy.
+        let mut data = Self {
+            input: device.zeros(range.end.max(copied_bytes.div_ceil(size_of::<I>())))?,
+            output: device.zeros(range.end.max(copied_bytes.div_ceil(size_of::<O>())))?,
+            keys: (keys != "none").then(|| device.zeros(range.end)).transpose()?,
+            range,
+            init: exclusive.then_some(O::INIT),
+            in_place: layout == "in_place",
+            copied_bytes,
+        };
+        let first = if state.text("Operator")? == "affine" { FACTORS } else { I::RANGE };
+        generate::uniform(data.input.as_view_mut().cast::<I::Part>()?, SEED, [first, I::RANGE])?;
+        if let (Some(buffer), "runs") = (&mut data.keys, keys) {
+            generate::key_runs(buffer.as_view_mut(), SEED, LONGEST_RUN)?;
+        }
+        data.copy()?;
+        Ok(data)
+    }
+
+    fn device(&self) -> &Device {
+        self.input.device()
+    }
+
+    /// The limit. It also renews the items of a scan in place.
+    fn copy(&mut self) -> Result<()> {
+        let (source, target) = (self.input.as_view().cast()?, self.output.as_view_mut().cast()?);
+        plain_copy(source.slice(..self.copied_bytes), target.slice(..self.copied_bytes))
+    }
+
+    fn scan<Op: Combine<O, Accumulator = O>>(&mut self, op: Op) -> Result<()> {
+        let scan = self.init.map_or(Scan::inclusive(op), |init| Scan::exclusive(op, init));
+        let keys = self.keys.take();
+        let result = match &keys {
+            Some(keys) => self.run(scan.by_key(keys.slice(self.range.clone()))),
+            None => self.run(scan),
+        };
+        self.keys = keys;
+        Ok(result?)
+    }
+
+    fn run(
+        &mut self,
+        mut scan: Scan<'_, impl Combine<O, Accumulator = O>, O, impl Runs>,
+    ) -> warpline::Result<()> {
+        let (input, output) =
+            (self.input.slice(self.range.clone()), self.output.slice_mut(self.range.clone()));
+        if self.in_place {
+            scan.run_in_place(input.device(), output)
+        } else {
+            scan.run(input.device(), input, output)
+        }
+    }
+
+    fn call(&mut self) -> Call {
+        let Range { start, end } = self.range;
+        let output = self.output.slice_mut(start..).as_mut_ptr();
+        let input = if self.in_place { output.cast() } else { self.input.slice(start..).as_ptr() };
+        let keys = self.keys.as_ref().map_or(ptr::null(), |keys| keys.slice(start..).as_ptr());
+        Call::new(input, output, keys, self.init.as_ref(), end - start)
+    }
+
+    /// What one would write without a library.
+    fn plain_loop(&mut self, op: impl Fn(O, O) -> O) -> Result<()> {
+        let (input, output) =
+            (self.input.slice(self.range.clone()), self.output.slice_mut(self.range.clone()));
+        let plain = self.keys.is_none() && self.init.is_none();
+        let (true, Some([first, rest @ ..]), Some(output)) =
+            (plain, input.as_host_slice(), output.into_host_slice())
+        else {
+            return Err("the plain loop is inclusive and has no keys".into());
+        };
+        let mut sum = O::from(*first);
+        output[0] = sum;
+        for (result, &item) in output[1..].iter_mut().zip(rest) {
+            sum = op(sum, item.into());
+            *result = sum;
+        }
+        Ok(())
+    }
+
+    /// Compares the first `count` results with the oracle's. Then it overwrites them, so that the
+    /// next contender cannot pass on this one's work.
+    fn check(
+        &mut self,
+        meaning: impl Fn(O, O) -> O,
+        count: usize,
+        agree: impl Fn(&O, &O) -> bool,
+    ) -> Result<()> {
+        let mut oracle = warpline_oracle::Scan::new(meaning, self.init, self.init.is_some());
+        let end = self.range.end.min(self.range.start + count);
+        let mut last_key = None;
+        for start in (self.range.start..end).step_by(PIECE) {
+            let piece = start..end.min(start + PIECE);
+            let (items, results) = (
+                self.input.slice(piece.clone()).to_vec()?,
+                self.output.slice(piece.clone()).to_vec()?,
+            );
+            let keys = self.keys.as_ref().map(|keys| keys.slice(piece).to_vec()).transpose()?;
+            for (at, (&item, got)) in items.iter().zip(&results).enumerate() {
+                let key = keys.as_ref().map(|keys| keys[at]);
+                let want = oracle.push(item.into(), key != std::mem::replace(&mut last_key, key));
+                if !agree(got, &want) {
+                    return Err(format!(
+                        "item {} on {} is {got:?}, not {want:?}",
+                        start + at,
+                        self.device()
+                    )
+                    .into());
+                }
+            }
+        }
+        self.copy()
+    }
+}
