@@ -107,7 +107,7 @@ impl Vendor {
     /// The options that give floats Rust's meaning: nothing fused, denormals kept.
     pub(super) fn compiler_options(self, architecture: &str) -> Vec<String> {
         let (target, rest): (_, &[&str]) = self.pick(
-            ("--gpu-architecture", &["--fmad=false", "--ftz=false"]),
+            ("--gpu-architecture", &["--fmad=false", "--ftz=false", "-default-device"]),
             ("--offload-arch", &["-O3", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero"]),
         );
         let common = [format!("{target}={architecture}"), "-std=c++17".into()];

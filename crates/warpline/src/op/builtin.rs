@@ -2,11 +2,22 @@
 
 use std::{array, ops};
 
+use fearless_simd::Simd;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::{Algebra, Combine, Machine, Operator, Value, accumulate_in};
+use super::{Algebra, Combine, Machine, Operator, Value, accumulate_in, lanewise::Lanewise};
 use crate::Element;
+
+macro_rules! simd_form {
+    (General, $t:ty) => {};
+    ($algebra:ident, $t:ty) => {
+        #[inline(always)]
+        fn combine_lanes<S: Simd>(left: S::u8s, right: S::u8s) -> S::u8s {
+            <Self as Lanewise<$t>>::lanewise::<S>(left, right)
+        }
+    };
+}
 
 /// Declares an operator. Each row gives its algebra and its function on some types.
 macro_rules! builtin {
@@ -23,6 +34,8 @@ macro_rules! builtin {
             fn combine<M: Machine>(self, left: Value<M, $t>, right: Value<M, $t>) -> Value<M, $t> {
                 $function(left, right)
             }
+
+            simd_form!($algebra, $t);
         })*)*
 
         impl<T: Element, const N: usize> Combine<[T; N]> for $name
@@ -58,47 +71,53 @@ builtin! {
     /// Addition. Integers wrap. `f16` and `bf16` accumulate in `f32` and are rounded once, on the
     /// way out.
     Sum:
-    IntegerSum, ops::Add::add, [i8, i16, i32, i64, u8, u16, u32, u64];
-    General, ops::Add::add, [f32, f64, Complex<f32>, Complex<f64>];
+    Exact, ops::Add::add, [i8, i16, i32, i64, u8, u16, u32, u64];
+    Rounding, ops::Add::add, [f32, f64];
+    General, ops::Add::add, [Complex<f32>, Complex<f64>];
 }
 
 builtin! {
     /// Multiplication. Integers wrap, and a complex product is `(ac - bd, ad + bc)`.
     Product:
-    General, ops::Mul::mul, [i8, i16, i32, i64, u8, u16, u32, u64];
-    General, ops::Mul::mul, [f16, bf16, f32, f64, Complex<f32>, Complex<f64>];
+    Exact, ops::Mul::mul, [i8, i16, i32, i64, u8, u16, u32, u64];
+    Rounding, ops::Mul::mul, [f32, f64];
+    General, ops::Mul::mul, [f16, bf16, Complex<f32>, Complex<f64>];
 }
 
 builtin! {
     /// The smaller number. A NaN loses to any number, and `-0.0` is smaller than `0.0`.
-    Min: General, Value::min, [i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64];
+    Min:
+    Exact, Value::min, [i8, i16, i32, i64, u8, u16, u32, u64, f32, f64];
+    General, Value::min, [f16, bf16];
 }
 
 builtin! {
     /// The larger number. A NaN loses to any number, and `0.0` is larger than `-0.0`.
-    Max: General, Value::max, [i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64];
+    Max:
+    Exact, Value::max, [i8, i16, i32, i64, u8, u16, u32, u64, f32, f64];
+    General, Value::max, [f16, bf16];
 }
 
 builtin! {
     /// Bitwise and.
-    BitAnd: General, ops::BitAnd::bitand, [i8, i16, i32, i64, u8, u16, u32, u64];
+    BitAnd: Exact, ops::BitAnd::bitand, [i8, i16, i32, i64, u8, u16, u32, u64];
 }
 
 builtin! {
     /// Bitwise or.
-    BitOr: General, ops::BitOr::bitor, [i8, i16, i32, i64, u8, u16, u32, u64];
+    BitOr: Exact, ops::BitOr::bitor, [i8, i16, i32, i64, u8, u16, u32, u64];
 }
 
 builtin! {
     /// Bitwise exclusive or.
-    BitXor: General, ops::BitXor::bitxor, [i8, i16, i32, i64, u8, u16, u32, u64];
+    BitXor: Exact, ops::BitXor::bitxor, [i8, i16, i32, i64, u8, u16, u32, u64];
 }
 
 macro_rules! sum_in_f32 {
     ($($t:ty),*) => {$(
         impl Combine<$t> for Sum {
             type Accumulator = f32;
-            const ALGEBRA: Algebra = Algebra::General;
+            const ALGEBRA: Algebra = Algebra::Rounding;
 
             #[inline(always)]
             fn begin<M: Machine>(item: Value<M, $t>) -> Value<M, f32> {
@@ -109,6 +128,8 @@ macro_rules! sum_in_f32 {
             fn combine<M: Machine>(self, left: Value<M, f32>, right: Value<M, f32>) -> Value<M, f32> {
                 left + right
             }
+
+            simd_form!(Rounding, f32);
 
             #[inline(always)]
             fn finish<M: Machine>(result: Value<M, f32>) -> Value<M, $t> {

@@ -4,6 +4,7 @@
 //! others with [`#[operator]`](crate::operator).
 
 mod builtin;
+mod lanewise;
 mod number;
 mod scalar;
 mod source;
@@ -14,6 +15,8 @@ pub use builtin::{BitAnd, BitOr, BitXor, Equal, Max, Min, Product, Sum};
 pub(crate) use source::{Source, device_alignment};
 pub(crate) use trace::Tracer;
 pub(crate) use value::{Arguments, Host, Machine, Operand, Value};
+
+use fearless_simd::Simd;
 
 use crate::Element;
 
@@ -60,6 +63,12 @@ pub trait Combine<T: Element>: Copy + Send + Sync + 'static {
         right: Value<M, Self::Accumulator>,
     ) -> Value<M, Self::Accumulator>;
 
+    /// `combine` on each pair of lanes, unless the algebra is `General`.
+    #[doc(hidden)]
+    fn combine_lanes<S: Simd>(_left: S::u8s, _right: S::u8s) -> S::u8s {
+        unreachable!("a general operator has no SIMD form")
+    }
+
     #[doc(hidden)]
     fn finish<M: Machine>(result: Value<M, Self::Accumulator>) -> Value<M, T>;
 }
@@ -70,9 +79,11 @@ mod sealed {
     /// What is known of an operator. No other crate can name this, which seals `Combine`.
     #[derive(Clone, Copy, Debug)]
     pub enum Algebra {
-        /// The wrapping sum of one integer, which may be grouped in any way.
-        IntegerSum,
-        /// Its results may depend on the grouping.
+        /// A built-in on single numbers, which gives the same bits however it is grouped.
+        Exact,
+        /// A built-in on single floats, which rounds.
+        Rounding,
+        /// Anything else.
         General,
     }
 }

@@ -4,7 +4,6 @@
 
 #define DEVICE __device__ inline __attribute__((always_inline))
 #define DEVICE_OUTLINED __device__ inline __attribute__((noinline))
-#define OFFSET_OF __builtin_offsetof
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL PRAGMA(unroll)
 // Leaves a loop rolled where copies of its body would only slow the compiler down.
@@ -29,6 +28,7 @@ DEVICE u64 reverse_bits(u64 x) { return __brevll(x); }
 #ifdef __HIP__  // ----------------------------------------------------------------------------- AMD
 
 #define KERNEL(threads, blocks_per_processor) extern "C" __global__ __launch_bounds__(threads) void
+#define OFFSET_OF __builtin_offsetof
 
 DEVICE void copy_bytes(void* to, const void* from, int bytes) { __builtin_memcpy(to, from, bytes); }
 
@@ -66,6 +66,7 @@ DEVICE f16 to_f16(f32 x) {
 
 #define KERNEL(threads, blocks_per_processor) \
   extern "C" __global__ __launch_bounds__(threads, blocks_per_processor) void
+#define OFFSET_OF(Type, member) __INTADDR__(&static_cast<Type*>(nullptr)->member)
 
 DEVICE void copy_bytes(void* to, const void* from, int bytes) { memcpy(to, from, bytes); }
 

@@ -1,20 +1,18 @@
 //! Scan on the CPU: picks a sweep for the job, and spreads it over threads.
 
-mod integer_sum;
-mod tree_order;
+mod chunks;
+mod exact;
+mod host;
+mod rows;
 
-use std::{ops::Range, ptr};
+use std::ops::Range;
 
-use self::{integer_sum::IntegerSum, tree_order::TreeOrder};
+use self::{chunks::Chunked, exact::Exact, host::HostJob};
 use super::Job;
 use crate::{
     Combine, Element, Widen,
-    cpu::{
-        memory,
-        relay::{self, Tiles},
-    },
-    device::ScalarSource,
-    op::{Algebra, Host, Value},
+    cpu::relay::{self, Tiles},
+    op::Algebra,
     runs::Runs,
 };
 
@@ -22,24 +20,20 @@ use crate::{
 const TILE_BYTES: usize = 64 << 10;
 /// Waking a worker is worth it only for so many tiles.
 const TILES_PER_WORKER: usize = 4;
-/// A larger output would not stay in the caches anyway.
-const STREAMING_BYTES: usize = 16 << 20;
 
 #[inline]
 pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(job: &Job<'_, I, O, Op, R>) {
-    let init = job.init.map(|init| match init {
-        ScalarSource::Host(value) => value,
-        // SAFETY: it is one item of the host's memory.
-        ScalarSource::Device(view) => unsafe { view.as_ptr().read() },
-    });
-    let total = if job.length == 0 {
+    let (init, length) = (job.init(), job.length);
+    let total = if length == 0 {
         init
     } else if const { R::KEYED } {
-        Some(run(&TreeOrder::by_key(job, init), job.length, None).value)
-    } else if const { matches!(Op::ALGEBRA, Algebra::IntegerSum) } {
-        Some(run(&IntegerSum(job), job.length, init))
+        Some(run(&Chunked::<_, rows::Keyed>::new(job), length, None).value)
+    } else if const { matches!(Op::ALGEBRA, Algebra::Exact) } {
+        Some(run(&Exact(job), length, init))
+    } else if const { matches!(Op::ALGEBRA, Algebra::Rounding) } {
+        Some(run(&Chunked::<_, rows::Vector>::new(job), length, init))
     } else {
-        Some(run(&TreeOrder::whole(job), job.length, init))
+        Some(run(&Chunked::<_, rows::Scalar>::new(job), length, init))
     };
     if let Some((target, total)) = job.total.zip(total) {
         // SAFETY: it is one item of the host's memory, borrowed exclusively.
@@ -52,9 +46,6 @@ pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(job: &Job<'
 trait Sweep: Sync {
     type Node: Copy + Send + Sync;
 
-    /// How many bytes of cache an item takes.
-    const ITEM_BYTES: usize;
-
     fn join(&self, left: Self::Node, right: Self::Node) -> Self::Node;
 
     /// The total of a whole tile.
@@ -64,7 +55,8 @@ trait Sweep: Sync {
     /// The range must lie within the job, and no thread may be scanning it.
     unsafe fn total(&self, range: Range<usize>) -> Self::Node;
 
-    /// Writes the results of one item or more, and returns the prefix after them.
+    /// Writes the results of one item or more, and returns the prefix after them. That may be
+    /// left out where the job ends and wants no total.
     ///
     /// # Safety
     ///
@@ -109,7 +101,7 @@ fn run<S: Sweep>(sweep: &S, length: usize, mut before: Option<S::Node>) -> S::No
 struct Tiled<'a, S>(&'a S);
 
 impl<S: Sweep> Tiled<'_, S> {
-    const ITEMS: usize = 1 << (TILE_BYTES / S::ITEM_BYTES).ilog2();
+    const ITEMS: usize = 1 << (TILE_BYTES / size_of::<S::Node>()).ilog2();
 
     fn range(tile: usize) -> Range<usize> {
         tile * Self::ITEMS..(tile + 1) * Self::ITEMS
@@ -134,38 +126,5 @@ impl<S: Sweep> Tiles for Tiled<'_, S> {
         unsafe {
             self.0.scan(Span { range: Self::range(tile), before, after: Some(after), ahead })
         };
-    }
-}
-
-/// The job's operator and memory, as the host uses them.
-impl<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs> Job<'_, I, O, Op, R> {
-    #[inline(always)]
-    fn widen(item: I) -> Op::Accumulator {
-        Op::begin(O::widen(Value::<Host, _>::constant(item))).get()
-    }
-
-    #[inline(always)]
-    fn combine(&self, left: Op::Accumulator, right: Op::Accumulator) -> Op::Accumulator {
-        self.op.combine::<Host>(Value::constant(left), Value::constant(right)).get()
-    }
-
-    #[inline(always)]
-    fn finish(result: Op::Accumulator) -> O {
-        Op::finish(Value::<Host, _>::constant(result)).get()
-    }
-
-    /// Whether to write past the caches. In place, the lines have just been read into them.
-    #[inline(always)]
-    fn streams(&self) -> bool {
-        self.length * size_of::<O>() >= STREAMING_BYTES && !ptr::addr_eq(self.input, self.output)
-    }
-
-    /// Asks for an item and its key, which need not exist.
-    #[inline(always)]
-    fn prefetch(&self, index: usize) {
-        memory::prefetch(self.input.wrapping_add(index));
-        if R::KEYED {
-            memory::prefetch(self.runs.keys().as_ptr().wrapping_add(index));
-        }
     }
 }
