@@ -2,6 +2,7 @@
 #include <climits>
 #include <cub/device/device_scan.cuh>
 #include <cuda/functional>
+#include <string>
 #include <type_traits>
 
 #include "scan.h"
@@ -44,7 +45,7 @@ int scan(ScanCall& call) {
 EXPORT_SCANS
 
 extern "C" __attribute__((visibility("default"))) const char* peer_name() {
-#define TEXT(x) #x
-#define VERSION(major, minor) TEXT(major) "." TEXT(minor)
-  return "CUB " VERSION(CUB_MAJOR_VERSION, CUB_MINOR_VERSION);
+  static const std::string name =
+      "CUB " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION);
+  return name.c_str();
 }

@@ -16,7 +16,8 @@ __device__ double unit(u64 seed, u64 at) {
 template <class Make>
 __device__ void fill(Item* items, u64 count, Make make) {
   const u64 threads = u64(gridDim.x) * blockDim.x;
-  for (u64 at = u64(blockIdx.x) * blockDim.x + threadIdx.x; at < count; at += threads) items[at] = make(at);
+  for (u64 at = u64(blockIdx.x) * blockDim.x + threadIdx.x; at < count; at += threads)
+    items[at] = make(at);
 }
 
 extern "C" __global__ void uniform(Item* items, u64 count, u64 seed, Parameters parameters) {

@@ -29,6 +29,10 @@ impl Source {
         _ = writeln!(self.text, "using {name} = {definition};");
     }
 
+    pub fn constant(&mut self, name: &str, value: bool) {
+        _ = writeln!(self.text, "constexpr bool {name} = {value};");
+    }
+
     /// Defines the function `name` of one parameter.
     pub fn unary<A: Operand, R: Operand>(
         &mut self,

@@ -12,7 +12,7 @@ use crate::{
     Combine, Element, Operator, Result, Widen,
     device::ScalarSource,
     gpu::{Argument, Gpu, Kernel},
-    op::{Source, device_alignment},
+    op::{Algebra, Source, device_alignment},
     runs::Runs,
 };
 
@@ -84,6 +84,7 @@ fn definitions<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(op: Op, runs: R
     source.binary("combine", |left, right| op.combine(left, right));
     source.unary("finish", Op::finish);
     source.binary("same_key", |earlier, later| runs.same().apply((earlier, later)));
+    source.constant("kExact", matches!(Op::ALGEBRA, Algebra::Exact));
     source.into_text()
 }
 

@@ -10,6 +10,7 @@
 // `gpu.rs` defines, ahead of this file:
 //   Input, Value, Output, Key         the types read, accumulated, written and compared
 //   widen, combine, finish, same_key  the functions between them
+//   kExact                            whether `combine` gives the same bits in any grouping
 //   kKeyed, kBulk, kItems, kWarps, kBlocks, kBlocksPerProcessor, kLag, kStages, kSharedBytes
 #include "mailbox.cuh"
 #include "pipeline.cuh"
@@ -184,8 +185,7 @@ DEVICE void run_worker(Shared& shared, const Arguments& args, Prefix<Value> init
       const auto [node, starts] = summaries.oldest();
       const auto bounds = warp_down<kWarpSize>(node, shared.bounds[round % 2][warp], Join{});
       read_leaves(stage, starts, init, row);
-      thread_up(row, Join{});
-      thread_down(row, bounds, Join{});
+      thread_scan<kExact>(row, bounds, Join{});
 
       const u64 last = args.length - 1 - route.start(round) - lane * kItems;
       if (args.total && last < kItems) *args.total = pick(row, last).value;

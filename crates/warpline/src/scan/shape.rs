@@ -50,8 +50,6 @@ pub(super) struct Shape {
 /// tiles of about 32 KiB to keep up with memory.
 const WORKER_THREADS: usize = 256;
 const ROW_BYTES: usize = 128;
-/// With one round, blocks wait for each other and a third of the speed is lost.
-const LAG: usize = 2;
 /// The bulk copies that a warp has in flight.
 const ROUNDS_AHEAD: usize = 2;
 /// Every block reads every other's total in each round.
@@ -79,7 +77,13 @@ impl Shape {
             Tier::Streaming => {}
         }
 
-        let lag = if tier == Tier::Quick { 1 } else { LAG };
+        // With a lag of one round, blocks wait for each other and a third of the speed is lost. A
+        // third round gains a few percent, but not for bytes, which are bound by instructions, and
+        // the portable path cannot spare the memory.
+        let lag = match tier {
+            Tier::Quick => 1,
+            Tier::Streaming => 2 + usize::from(bulk && item > 1),
+        };
         let mut shape = Self {
             sizes,
             warp_size: card.warp_size,
@@ -100,18 +104,24 @@ impl Shape {
 
     fn fit_shared_memory(&mut self, budget: usize) {
         while self.shared_bytes() > budget {
-            if self.items > 1 {
+            if self.lag > 2 {
+                self.shorten_lag();
+            } else if self.items > 1 {
                 self.items /= 2;
             } else if self.warps > 1 {
                 self.warps /= 2;
             } else if self.lag > 1 {
-                self.lag -= 1;
-                self.stages -= 1;
+                self.shorten_lag();
             } else {
                 // One such block fits any card. `shrink_to` finds out that no second one does.
                 return;
             }
         }
+    }
+
+    fn shorten_lag(&mut self) {
+        self.lag -= 1;
+        self.stages -= 1;
     }
 
     /// Makes do with at most so many blocks. Returns whether that changed anything.

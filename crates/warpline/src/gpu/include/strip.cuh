@@ -5,6 +5,8 @@
 #pragma once
 #include "warp.cuh"
 
+constexpr int kLineBytes = 128;
+
 // A run of bytes cut at multiples of 16: a head, whole vectors, and a tail.
 struct Cut {
   int head, vectors, tail;
@@ -117,17 +119,23 @@ struct Strip {
     u8* const bytes = reinterpret_cast<u8*>(to);
     const Cut cut(to, count * sizeof(T));
     Vector* const body = reinterpret_cast<Vector*>(bytes + cut.head);
-    if (cut.vectors == kVectors) {
+    if (cut.vectors == kVectors && reinterpret_cast<u64>(to) % kLineBytes == 0) {
       for_vectors(kVectors, [&](int, int v) { body[v] = stage[place(v)]; });
       return;
     }
+    // Stores that straddle lines cost up to a tenth of the speed. So the warp starts at the first
+    // whole line, and its last store wraps around to the vectors before that.
+    const u32 lead = -reinterpret_cast<u64>(body) % kLineBytes / 16;
+    const auto turned = [&](u32 v) { return (v + lead) % kVectors; };
     Vector moving[kVectorsPerLane];
     with_straddle(cut.head, [&](auto straddle) {
       for_vectors(kVectors, [&](int k, int v) {
-        moving[k] = straddle(stage[place(v)], stage[place(v + 1)]);
+        moving[k] = straddle(stage[place(turned(v))], stage[place(turned(v) + 1)]);
       });
     });
-    for_vectors(cut.vectors, [&](int k, int v) { body[v] = moving[k]; });
+    for_vectors(kVectors, [&](int k, int v) {
+      if (turned(v) < cut.vectors) body[turned(v)] = moving[k];
+    });
     if (cut.has_edge_byte()) {
       bytes[cut.edge_byte()] = reinterpret_cast<const u8*>(stage)[place_byte(cut.edge_byte())];
     }

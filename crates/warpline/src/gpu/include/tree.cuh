@@ -56,6 +56,20 @@ DEVICE void thread_down(T (&items)[kCount], Bounds<T> bounds, Op op) {
   items[kCount - 1] = bounds.after;
 }
 
+// Turns the items themselves into inclusive prefixes. An operator that is exact in any grouping can
+// go from left to right, with half the work.
+template <bool kExact, class T, int kCount, class Op>
+DEVICE void thread_scan(T (&items)[kCount], Bounds<T> bounds, Op op) {
+  if constexpr (kExact) {
+    items[0] = bounds.before.then(items[0], op);
+    UNROLL
+    for (int k = 1; k < kCount; k++) items[k] = op(items[k - 1], items[k]);
+  } else {
+    thread_up(items, op);
+    thread_down(items, bounds, op);
+  }
+}
+
 // Sweeps up the first `kLanes` lanes, the last of which gets their total.
 template <int kLanes, class T, class Op>
 DEVICE T warp_up(T node, Op op) {

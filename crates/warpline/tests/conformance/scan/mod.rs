@@ -157,7 +157,7 @@ impl<Op: Combine<O, Accumulator: Sample>, I: Sample, O: Sample + Widen<I>> Subje
 /// A number of bytes that takes a device through many rounds of tiles, until its rings wrap.
 pub fn many_rounds_bytes(device: &Device) -> usize {
     match device.gpu() {
-        Some(gpu) => (gpu.card().processors * 11) << 15,
+        Some(gpu) => (gpu.card().processors * 13) << 15,
         None => 3 << 20,
     }
 }

@@ -39,7 +39,7 @@ fn at_every_boundary(item_bytes: usize, check: impl Fn(&Device, Case)) {
     }
 }
 
-/// A block passes one barrier for each of its rounds, and at most two more for the lag.
+/// The longest ring has six places. A block passes one barrier for each of its rounds, and at most three more for the lag.
 fn assert_all_paths_reached(device: &Device, launches: &[Launch]) {
     let full = launches.iter().map(|launch| launch.blocks).max().unwrap();
     let reached = |what: &str, test: &dyn Fn(&Launch) -> bool| {
@@ -49,7 +49,7 @@ fn assert_all_paths_reached(device: &Device, launches: &[Launch]) {
     reached("part of a round", &|launch| 1 < launch.blocks && launch.blocks < full);
     reached("one whole round", &|launch| launch.blocks == full && launch.most_barriers == 2);
     reached("a partial last round", &|launch| launch.fewest_barriers < launch.most_barriers);
-    reached("two laps of every ring", &|launch| launch.fewest_barriers >= 2 + 2 * 4);
+    reached("two laps of every ring", &|launch| launch.fewest_barriers >= 3 + 2 * 6);
     if device.gpu().unwrap().uses_bulk_copies() {
         reached("bulk copies", &|launch| launch.bulk_copies > 0);
         reached("a partial tile", &|launch| launch.smallest_bulk_bytes < launch.largest_bulk_bytes);

@@ -1,0 +1,8 @@
+#[warpline::operator]
+fn third(pair: [u32; 2]) -> u32 {
+    pair[2]
+}
+
+fn main() {
+    third([1, 2]);
+}

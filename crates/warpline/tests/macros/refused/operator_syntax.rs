@@ -1,0 +1,73 @@
+use warpline::operator;
+
+#[operator]
+fn mutates(x: u32) -> u32 {
+    let mut y = x;
+    y
+}
+
+#[operator]
+fn assigns(x: u32) -> u32 {
+    x += 1;
+    x
+}
+
+#[operator]
+fn loops(x: u32) -> u32 {
+    loop {}
+}
+
+#[operator]
+fn matches(x: u32) -> u32 {
+    match x { _ => 1 }
+}
+
+#[operator]
+fn panics(x: u32) -> u32 {
+    if x == 0 { panic!() } else { x }
+}
+
+#[operator]
+fn returns(x: u32) -> u32 {
+    return x;
+}
+
+#[operator]
+fn indexes(x: [u32; 2], at: u32) -> u32 {
+    x[at as usize]
+}
+
+#[operator]
+fn unwraps(x: u32) -> u32 {
+    x.checked_add(1).unwrap()
+}
+
+#[operator]
+fn recurses(x: u32) -> u32 {
+    1 + recurses(x)
+}
+
+#[operator]
+fn half_an_if(x: u32) -> u32 {
+    if x > 0 { x }
+}
+
+#[operator]
+fn destructures([a, b]: [u32; 2]) -> u32 {
+    a + b
+}
+
+#[operator]
+fn generic<T>(x: T) -> T {
+    x
+}
+
+#[operator]
+unsafe fn dangerous(x: u32) -> u32 {
+    x
+}
+
+#[operator]
+fn returns_nothing(x: u32) {}
+
+fn main() {}
