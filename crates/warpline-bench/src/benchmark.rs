@@ -77,7 +77,7 @@ impl Benchmark {
 /// What became of a case.
 #[derive(Debug)]
 pub(crate) enum Outcome {
-    Measured(Measurement),
+    Measured(Box<Measurement>),
     Skipped(String),
     Failed(String),
 }
@@ -196,14 +196,8 @@ impl<'a> State<'a> {
             take(race::Role::Limit),
         );
         let (items, bytes) = self.work;
-        self.outcome = Some(Outcome::Measured(Measurement {
-            items,
-            bytes,
-            on_gpu,
-            ours,
-            limit,
-            peers: timings,
-        }));
+        let measurement = Measurement { items, bytes, on_gpu, ours, limit, peers: timings };
+        self.outcome = Some(Outcome::Measured(measurement.into()));
         Ok(())
     }
 }

@@ -23,10 +23,11 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
 
     let padded = format!("`{name}` has padding: add fields that fill it, or change their types");
     let sized = format!("`{name}` must take 1 to 256 bytes");
+    let fields_size = quote!(0 #(+ ::core::mem::size_of::<#types>())*);
     let check = |ty: TokenStream| {
         quote_spanned! {name.span()=>
             let size = ::core::mem::size_of::<#ty>();
-            ::core::assert!(size == 0 #(+ ::core::mem::size_of::<#types>())*, #padded);
+            ::core::assert!(size == #fields_size, #padded);
             ::core::assert!(::core::matches!(size, 1..=256), #sized);
         }
     };

@@ -55,6 +55,7 @@ pub fn expand(function: ItemFn) -> Result<TokenStream> {
                 #vis const __NOT_RECURSIVE: () = { #(let () = #callees;)* };
 
                 #(#attrs)*
+                #[allow(clippy::init_numbered_fields)]
                 #[inline]
                 #vis fn __apply<__M: __warpline::Machine>(
                     #(#patterns: __Value<__M, #types>),*

@@ -6,6 +6,38 @@ use fearless_simd::{Bytes, ExtractToken, Level, Select, Simd, SimdBase};
 
 use crate::Element;
 
+/// The bytes of a register of unsigned integers, as wide as `$t`, whose lane `$k` is `$lane`.
+macro_rules! from_integers {
+    ($simd:expr, $t:ty, |$k:ident| $lane:expr) => {
+        match size_of::<$t>() {
+            1 => S::u8s::from_fn(
+                $simd,
+                #[inline(always)]
+                |$k| $lane,
+            ),
+            2 => S::u16s::from_fn(
+                $simd,
+                #[inline(always)]
+                |$k| $lane,
+            )
+            .to_bytes(),
+            4 => S::u32s::from_fn(
+                $simd,
+                #[inline(always)]
+                |$k| $lane,
+            )
+            .to_bytes(),
+            8 => S::u64s::from_fn(
+                $simd,
+                #[inline(always)]
+                |$k| $lane,
+            )
+            .to_bytes(),
+            _ => unreachable!("a lane is one number"),
+        }
+    };
+}
+
 /// A register of `T`s. Its shuffles must be given constant patterns, so that the compiler can pick
 /// the best instructions for each.
 #[derive(Clone, Copy)]
@@ -33,35 +65,13 @@ impl<S: Simd, T: Element> Lanes<S, T> {
 
     #[inline(always)]
     pub fn from_fn(simd: S, lane: impl Fn(usize) -> T) -> Self {
-        macro_rules! of {
-            ($integers:ty) => {
-                // SAFETY: the integers have the size of a `T`.
-                <$integers>::from_fn(
-                    simd,
-                    #[inline(always)]
-                    |k| unsafe { transmute_copy(&lane(k)) },
-                )
-                .to_bytes()
-            };
-        }
-        Self::new(match size_of::<T>() {
-            1 => of!(S::u8s),
-            2 => of!(S::u16s),
-            4 => of!(S::u32s),
-            8 => of!(S::u64s),
-            _ => unreachable!("a lane is one number"),
-        })
+        // SAFETY: the integers have the size of a `T`.
+        Self::new(unsafe { from_integers!(simd, T, |k| transmute_copy(&lane(k))) })
     }
 
     #[inline(always)]
     pub fn splat(simd: S, item: T) -> Self {
         Self::from_fn(simd, |_| item)
-    }
-
-    /// The shuffle keeps the compiler from holding `self` in pieces for the sake of this one lane.
-    #[inline(always)]
-    pub fn last(self) -> T {
-        self.permute(|_| Self::COUNT - 1).as_slice()[0]
     }
 
     #[inline(always)]
@@ -95,6 +105,39 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     #[inline(always)]
     pub fn slide(self, other: Self, offset: usize) -> Self {
         self.blend(other, |k| k < offset).permute(|k| k + offset)
+    }
+}
+
+/// A truth for each lane of a register of `T`s: all of the lane's bits, or none.
+#[derive(Clone, Copy)]
+pub struct Mask<S: Simd, T>(pub Lanes<S, T>);
+
+impl<S: Simd, T: Element> Mask<S, T> {
+    #[inline(always)]
+    pub fn none(simd: S) -> Self {
+        Self(Lanes::new(S::u8s::splat(simd, 0)))
+    }
+
+    /// From a byte for each lane, which is 0 or -1.
+    #[inline(always)]
+    pub fn widen(simd: S, flags: &[i8]) -> Self {
+        let flags = &flags[..Lanes::<S, T>::COUNT];
+        Self(Lanes::new(from_integers!(simd, T, |k| flags[k] as _)))
+    }
+
+    #[inline(always)]
+    pub fn test(&self, k: usize) -> bool {
+        self.0.0[k * size_of::<T>()] != 0
+    }
+
+    #[inline(always)]
+    pub fn or(self, other: Self) -> Self {
+        Self(Lanes::new(self.0.0 | other.0.0))
+    }
+
+    #[inline(always)]
+    pub fn select(self, then: Lanes<S, T>, otherwise: Lanes<S, T>) -> Lanes<S, T> {
+        Lanes::new(self.0.0 & then.0 | !self.0.0 & otherwise.0)
     }
 }
 

@@ -79,7 +79,7 @@ pub fn up<N: Copy>(nodes: &mut [N], join: impl Fn(N, N) -> N) -> N {
 /// Turns what `up` left into inclusive prefixes, given the prefixes at the two ends.
 #[inline(always)]
 pub fn down<N: Copy>(nodes: &mut [N], before: Option<N>, after: N, join: impl Fn(N, N) -> N) {
-    for_positions!(n in nodes.len() - 1 => {
+    for_positions!(n in nodes.len() => if n < nodes.len() {
         let earlier = (n & (n - 1)).checked_sub(1).map(|at| nodes[at]);
         nodes[n - 1] = extend(earlier.or(before), nodes[n - 1], &join);
     });

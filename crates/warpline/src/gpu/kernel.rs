@@ -31,8 +31,8 @@ impl Module {
     /// The `extern "C" __global__` function of this name.
     pub fn kernel(&self, name: &CStr) -> Result<Kernel> {
         let Loaded { stream, handle } = &*self.0;
-        // SAFETY: the module is alive.
         let function = stream.enter(|driver| {
+            // SAFETY: the module is alive.
             returned(|to| unsafe { driver.function(to, *handle, name.as_ptr()) })
         })?;
         Ok(Kernel { module: self.clone(), function })

@@ -50,7 +50,7 @@ pub(crate) struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let portable =
-            std::env::var_os("WARPLINE_PORTABLE").is_some_and(|on| on != "0" && on != "");
+            std::env::var_os("WARPLINE_PORTABLE").is_some_and(|on| on != "0" && !on.is_empty());
         Self { driver: None, compiler: None, cache: Cache::default_folder(), portable }
     }
 }

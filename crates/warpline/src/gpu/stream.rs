@@ -66,8 +66,8 @@ impl Stream {
         // The primary context is shared with other libraries. It is never released, because making
         // it anew takes a large part of a second.
         let context = match driver.vendor {
-            // SAFETY: the only pointer is to the result.
             Vendor::Nvidia => {
+                // SAFETY: the only pointer is to the result.
                 Context::Cuda(returned(|to| unsafe { driver.retain_context(to, device) })?)
             }
             Vendor::Amd => Context::Hip(device),

@@ -33,7 +33,11 @@ macro_rules! outcomes {
     )*};
 }
 outcomes!(bool, i8, i16, i32, i64, u8, u16, u32, u64 => |x| i128::from(x) as u64);
-outcomes!(f16, bf16, f32, f64 => |x| if x.is_nan() { NAN } else { f64::from(x).to_bits() });
+outcomes!(f16, bf16, f32, f64 => |x| if x.is_nan() { NAN } else { widened(x).to_bits() });
+
+fn widened(x: impl Into<f64>) -> f64 {
+    x.into()
+}
 
 /// Defines a probe and its test. Each row is an expression, and after `=>` what it must equal in
 /// plain Rust, unless that is the expression itself.

@@ -7,102 +7,78 @@ use std::{
     ptr,
 };
 
-use super::{HostJob, Span, Sweep, host::Cursor};
-use crate::cpu::{
-    memory,
-    tree::{self, Counter, MAX_NODES},
+use super::{
+    Span, Sweep,
+    cursor::{Cursor, Flags, MAX_ITEMS},
+    problem::{Node, Problem, Starts},
 };
+use crate::cpu::tree::{self, Counter, MAX_NODES};
 
 pub(super) const ROWS: usize = MAX_NODES;
+const _: () = assert!(ROWS * MAX_NODES <= MAX_ITEMS);
 
-/// How rows are summed and scanned. The unsafe methods need a whole chunk at the cursor.
-pub(super) trait Rows<J: HostJob> {
-    type Node: Copy + Send + Sync;
+/// How rows are summed and scanned. The methods need a whole chunk at the cursor.
+pub(super) trait Rows<P: Problem>: Copy {
     /// A power of two up to `MAX_NODES`.
     const WIDTH: usize;
 
-    unsafe fn leaf(&self, chunk: &Cursor<J>, at: usize) -> Self::Node;
+    unsafe fn totals(self, chunk: &Cursor<'_, P>, flags: &Flags) -> [Node<P>; ROWS];
 
-    unsafe fn totals(&self, chunk: &Cursor<J>) -> [Self::Node; ROWS];
-
-    /// Writes the results of the row that starts `at`, given its total and the prefixes at its ends.
+    /// Writes the results of the row that starts `at`, given the prefixes at its ends.
     unsafe fn scan(
-        &self,
-        chunk: &Cursor<J>,
+        self,
+        chunk: &Cursor<'_, P>,
+        flags: &Flags,
         at: usize,
-        total: Self::Node,
-        before: Option<Self::Node>,
-        after: Self::Node,
+        before: Option<Node<P>>,
+        after: Node<P>,
     );
 }
 
 /// A family of `Rows`, of which it picks one for the processor.
-pub(super) trait Form<J: HostJob> {
-    type Node: Copy + Send + Sync;
+pub(super) trait Dispatch {
+    fn run<P: Problem>(task: impl Task<P>) -> Node<P>;
+}
 
-    fn join(job: &J, left: Self::Node, right: Self::Node) -> Self::Node;
+/// Work that needs rows. Whoever makes one vouches for its range.
+pub(super) trait Task<P: Problem> {
+    fn run<R: Rows<P>>(self, rows: R) -> Node<P>;
+}
 
-    /// Whether joining anything on its left leaves the node's value as it is.
-    fn stands_alone(_node: Self::Node) -> bool {
-        false
+pub(super) struct Chunked<D>(PhantomData<D>);
+
+impl<D: Dispatch> Sweep for Chunked<D> {
+    unsafe fn total<P: Problem>(problem: &P, range: Range<usize>) -> Node<P> {
+        D::run(Total(problem, range))
     }
 
-    fn run(job: &J, task: impl Task<J, Self::Node>) -> Self::Node;
-}
-
-/// Work that needs a form's rows. Whoever makes one vouches for its range.
-pub(super) trait Task<J: HostJob, N> {
-    fn run(self, rows: &impl Rows<J, Node = N>) -> N;
-}
-
-pub(super) struct Chunked<'a, J, F>(&'a J, PhantomData<fn() -> F>);
-
-impl<'a, J, F> Chunked<'a, J, F> {
-    pub fn new(job: &'a J) -> Self {
-        Self(job, PhantomData)
+    unsafe fn scan<P: Problem>(problem: &P, span: Span<P>) -> Node<P> {
+        D::run(Prefixes(problem, span))
     }
 }
 
-impl<J: HostJob, F: Form<J>> Sweep for Chunked<'_, J, F> {
-    type Node = F::Node;
+struct Total<'a, P>(&'a P, Range<usize>);
 
-    #[inline(always)]
-    fn join(&self, left: F::Node, right: F::Node) -> F::Node {
-        F::join(self.0, left, right)
-    }
-
-    unsafe fn total(&self, range: Range<usize>) -> F::Node {
-        F::run(self.0, Total(self, range))
-    }
-
-    unsafe fn scan(&self, span: Span<F::Node>) -> F::Node {
-        F::run(self.0, Prefixes(self, span))
-    }
-}
-
-struct Total<'a, J, F>(&'a Chunked<'a, J, F>, Range<usize>);
-
-impl<J: HostJob, F: Form<J>> Task<J, F::Node> for Total<'_, J, F> {
+impl<P: Problem> Task<P> for Total<'_, P> {
     /// By key, only the last run counts, so ever larger nodes are summed from the end until one
     /// holds its start.
     #[inline(always)]
-    fn run(self, rows: &impl Rows<J, Node = F::Node>) -> F::Node {
-        let Self(sweep, range) = self;
-        let (chunk, join) = (chunk_items(rows), |left, right| sweep.join(left, right));
-        let (mut piece, mut later) =
-            (if J::KEYED { range.end - chunk } else { range.start }..range.end, None);
+    fn run<R: Rows<P>>(self, rows: R) -> Node<P> {
+        let Self(problem, range) = self;
+        let (chunk, join) = (ROWS * R::WIDTH, |left, right| problem.join(left, right));
+        let first = if P::Starts::KEYED { range.end - chunk } else { range.start };
+        let (mut piece, mut later) = (first..range.end, None);
         loop {
             let mut counter = Counter::new(None);
             for start in piece.clone().step_by(chunk) {
+                let cursor = problem.cursor(start);
                 // SAFETY: a tile is a whole number of chunks.
-                counter.push(
-                    tree::up(&mut unsafe { rows.totals(&sweep.0.cursor(start)) }, join),
-                    join,
-                );
+                let mut totals = unsafe { rows.totals(&cursor, &cursor.find_starts(0, chunk)) };
+                counter.push(tree::up(&mut totals, join), join);
             }
             let total = counter.end().expect("a piece is not empty");
             let total = later.map_or(total, |later| join(total, later));
-            if piece.start == range.start || F::stands_alone(total) {
+            if piece.start == range.start || total.has_start() {
                 return total;
             }
             (piece, later) = (2 * piece.start - range.end..piece.start, Some(total));
@@ -110,102 +86,98 @@ impl<J: HostJob, F: Form<J>> Task<J, F::Node> for Total<'_, J, F> {
     }
 }
 
-struct Prefixes<'a, J: HostJob, F: Form<J>>(&'a Chunked<'a, J, F>, Span<F::Node>);
+struct Prefixes<'a, P: Problem>(&'a P, Span<P>);
 
-impl<J: HostJob, F: Form<J>> Task<J, F::Node> for Prefixes<'_, J, F> {
+impl<P: Problem> Task<P> for Prefixes<'_, P> {
     #[inline(always)]
-    fn run(self, rows: &impl Rows<J, Node = F::Node>) -> F::Node {
-        let Self(sweep, Span { range, before, after, ahead }) = self;
-        let (job, chunk, join) =
-            (sweep.0, chunk_items(rows), |left, right| sweep.join(left, right));
-        let (width, mut counter, mut padded) = (chunk / ROWS, Counter::new(before), Padded::new());
-        let mut start = range.start;
+    fn run<R: Rows<P>>(self, rows: R) -> Node<P> {
+        let Self(problem, Span { range, before, after, ahead }) = self;
+        let (chunk, join) = (ROWS * R::WIDTH, |left, right| problem.join(left, right));
+        let (mut start, mut counter, mut padded) =
+            (range.start, Counter::new(before), Padded::new());
         loop {
-            let (count, real) = (chunk.min(range.end - start), job.cursor(start));
-            // SAFETY: the items are within the range, and the copy makes a whole chunk of them.
+            let (count, real) = (chunk.min(range.end - start), problem.cursor(start));
+            // SAFETY: the items are within the range.
+            let flags = unsafe { real.find_starts(0, count) };
             let cursor = if count < chunk {
+                // SAFETY: as above.
                 unsafe { padded.copy_in(&real, count, chunk) }
             } else {
-                job.cursor(start)
+                problem.cursor(start)
             };
             start += count;
 
             // SAFETY: the cursor has a whole chunk.
-            let totals = unsafe { rows.totals(&cursor) };
-            let (mut ends, before) = (totals, counter.end());
+            let (mut ends, before) = (unsafe { rows.totals(&cursor, &flags) }, counter.end());
             let end = counter.push(tree::up(&mut ends, join), join);
             let end = after.filter(|_| start == range.end).unwrap_or(end);
             tree::down(&mut ends, before, end, join);
             let mut row_start = before;
-            for row in 0..count.div_ceil(width) {
-                cursor.prefetch(row * width + ahead, width);
+            for (row, &row_end) in ends[..count.div_ceil(R::WIDTH)].iter().enumerate() {
+                cursor.prefetch(row * R::WIDTH + ahead, R::WIDTH);
                 // SAFETY: as above.
-                unsafe { rows.scan(&cursor, row * width, totals[row], row_start, ends[row]) };
-                row_start = Some(ends[row]);
+                unsafe { rows.scan(&cursor, &flags, row * R::WIDTH, row_start, row_end) };
+                row_start = Some(row_end);
             }
             if start < range.end {
                 continue;
             }
 
-            if real.streams {
-                memory::end_streaming();
-            }
+            real.finish();
             if count == chunk {
                 return end;
             }
+            let (mut counter, wanted) =
+                (Counter::new(before), if problem.wants_total() { count } else { 0 });
             // SAFETY: the copy has the results of the range's last items, and still their inputs.
             unsafe {
                 ptr::copy_nonoverlapping(cursor.output, real.output, count);
-                let mut counter = Counter::new(before);
-                let wanted = if job.wants_total() { count } else { 0 };
-                return (0..wanted).fold(end, |_, at| counter.push(rows.leaf(&cursor, at), join));
+                let leaves = (0..wanted).map(|at| problem.leaf(cursor.value(at), flags[at] as u64));
+                return leaves.fold(end, |_, leaf| counter.push(leaf, join));
             }
         }
     }
 }
 
+/// Unlike `array::from_fn`, this is always inlined, and so keeps its caller's instruction set.
 #[inline(always)]
-fn chunk_items<J: HostJob, R: Rows<J>>(_: &R) -> usize {
-    ROWS * R::WIDTH
+pub(super) fn each_row<T: Copy>(item: impl Fn(usize) -> T) -> [T; ROWS] {
+    let mut items = [MaybeUninit::uninit(); ROWS];
+    for (row, slot) in items.iter_mut().enumerate() {
+        slot.write(item(row));
+    }
+    // SAFETY: every slot was written.
+    unsafe { mem::transmute_copy(&items) }
 }
 
 /// A copy of the job's ragged end, filled up to a whole chunk. No prefix depends on later items, so
 /// what the operator makes of the filling is never seen.
 #[repr(C, align(64))]
-struct Padded<J: HostJob> {
-    input: MaybeUninit<[J::Input; ROWS * MAX_NODES]>,
-    output: MaybeUninit<[J::Output; ROWS * MAX_NODES]>,
-    keys: MaybeUninit<[J::Key; 1 + ROWS * MAX_NODES]>,
+struct Padded<P: Problem> {
+    input: MaybeUninit<[P::Input; MAX_ITEMS]>,
+    output: MaybeUninit<[P::Output; MAX_ITEMS]>,
 }
 
-impl<J: HostJob> Padded<J> {
+impl<P: Problem> Padded<P> {
     #[inline(always)]
     fn new() -> Self {
-        // SAFETY: no field needs to be initialised.
-        unsafe { MaybeUninit::uninit().assume_init() }
+        Self { input: MaybeUninit::uninit(), output: MaybeUninit::uninit() }
     }
 
-    /// # Safety
-    ///
     /// The cursor must have `count` items.
     #[inline(always)]
-    unsafe fn copy_in(&mut self, from: &Cursor<J>, count: usize, chunk: usize) -> Cursor<J> {
-        let input: *mut J::Input = self.input.as_mut_ptr().cast();
-        let keys = self.keys.as_mut_ptr().cast::<J::Key>().wrapping_add(1);
+    unsafe fn copy_in<'a>(
+        &mut self,
+        from: &Cursor<'a, P>,
+        count: usize,
+        chunk: usize,
+    ) -> Cursor<'a, P> {
+        let input: *mut P::Input = self.input.as_mut_ptr().cast();
         // SAFETY: the arrays hold the largest chunk, and all zeros is a valid element.
         unsafe {
             input.copy_from_nonoverlapping(from.input, count);
             input.add(count).write_bytes(0, chunk - count);
-            if J::KEYED {
-                keys.sub(1).write(if from.is_first {
-                    mem::zeroed()
-                } else {
-                    from.keys.sub(1).read()
-                });
-                keys.copy_from_nonoverlapping(from.keys, count);
-                keys.add(count).write_bytes(0, chunk - count);
-            }
         }
-        Cursor { input, keys, output: self.output.as_mut_ptr().cast(), streams: false, ..*from }
+        Cursor { input, output: self.output.as_mut_ptr().cast(), streams: false, ..*from }
     }
 }

@@ -5,64 +5,79 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::{
-    HostJob, Span, Sweep,
-    host::{Cursor, Register},
+    Span, Sweep,
+    cursor::{Cursor, MAX_ITEMS},
+    problem::{Node, Problem, Starts},
+    register::Register,
 };
-use crate::cpu::{
-    lanes::{Lanes, for_spans},
-    memory,
-    tree::extend,
-};
+use crate::cpu::{lanes::for_spans, tree::extend};
 
 /// So many registers share the loop's branches, and are all loaded before any is stored.
 const BATCH: usize = 4;
 
-pub(super) struct Exact<'a, J>(pub &'a J);
+pub(super) struct Exact;
 
-impl<J: HostJob> Sweep for Exact<'_, J> {
-    type Node = J::Value;
-
-    fn join(&self, left: J::Value, right: J::Value) -> J::Value {
-        self.0.combine(left, right)
-    }
-
-    unsafe fn total(&self, range: Range<usize>) -> J::Value {
+impl Sweep for Exact {
+    unsafe fn total<P: Problem>(problem: &P, range: Range<usize>) -> Node<P> {
         // SAFETY: the caller vouches for the range.
-        dispatch!(Level::new(), simd => unsafe { total(self.0, simd, range) })
+        dispatch!(Level::new(), simd => unsafe { total(simd, &problem.cursor(range.start), range.len()) })
     }
 
     #[inline]
-    unsafe fn scan(&self, span: Span<J::Value>) -> J::Value {
+    unsafe fn scan<P: Problem>(problem: &P, span: Span<P>) -> Node<P> {
         // SAFETY: the caller vouches for the range.
-        dispatch!(Level::new(), simd => unsafe { scan(self.0, simd, span) })
+        dispatch!(Level::new(), simd => unsafe { scan(simd, &problem.cursor(span.range.start), span) })
     }
 }
 
-/// All exact built-ins commute, so each lane can keep a total of its own.
+/// The cursor must have `count` items, which are a multiple of `MAX_ITEMS`.
 #[inline(always)]
-unsafe fn total<J: HostJob, S: Simd>(job: &J, simd: S, range: Range<usize>) -> J::Value {
-    let (cursor, width) = (job.cursor(range.start), Register::<S, J>::COUNT);
-    // SAFETY: a tile is a whole number of registers.
-    let mut totals = unsafe { cursor.read_lanes(simd, 0) };
-    for register in 1..range.len() / width {
-        // SAFETY: as above.
-        totals = J::combine_lanes(totals, unsafe { cursor.read_lanes(simd, register * width) });
+unsafe fn total<S: Simd, P: Problem>(simd: S, cursor: &Cursor<'_, P>, count: usize) -> Node<P> {
+    let width = Register::<S, P>::COUNT;
+    if const { P::Starts::KEYED } {
+        // Only the last run counts, so this goes backwards until it finds that run's start.
+        let mut total = None::<Node<P>>;
+        for block in (0..count).step_by(MAX_ITEMS).rev() {
+            // SAFETY: the caller vouches for the items.
+            let flags = unsafe { cursor.find_starts(block, MAX_ITEMS) };
+            for at in (0..MAX_ITEMS).step_by(width).rev() {
+                // SAFETY: as above.
+                let earlier =
+                    scan_lanes(unsafe { Register::read(simd, cursor, block + at, &flags[at..]) })
+                        .last();
+                let so_far = total.map_or(earlier, |total| cursor.problem.join(earlier, total));
+                if so_far.has_start() {
+                    return so_far;
+                }
+                total = Some(so_far);
+            }
+        }
+        total.expect("a tile is not empty")
+    } else {
+        // All exact built-ins commute, so each lane can keep a total of its own.
+        // SAFETY: the caller vouches for the registers.
+        let mut totals = unsafe { Register::read(simd, cursor, 0, &[]) };
+        for register in 1..count / width {
+            // SAFETY: as above.
+            totals = totals.join(unsafe { Register::read(simd, cursor, register * width, &[]) });
+        }
+        scan_lanes(totals).last()
     }
-    scan_lanes::<J, S>(totals).last()
 }
 
+/// The cursor must be at the span's start.
 #[inline(always)]
-unsafe fn scan<J: HostJob, S: Simd>(job: &J, simd: S, span: Span<J::Value>) -> J::Value {
-    let (cursor, count, width) =
-        (job.cursor(span.range.start), span.range.len(), Register::<S, J>::COUNT);
-    let one_item = |before: Option<J::Value>, at| {
+unsafe fn scan<S: Simd, P: Problem>(simd: S, cursor: &Cursor<'_, P>, span: Span<P>) -> Node<P> {
+    let (problem, count, width) = (cursor.problem, span.range.len(), Register::<S, P>::COUNT);
+    let one_item = |before: Option<Node<P>>, at| {
         // SAFETY: the index is within the range, and the item is read before it is replaced.
         unsafe {
-            let after = extend(before, cursor.read(at), |left, right| job.combine(left, right));
-            cursor
-                .output
-                .add(at)
-                .write(J::finish(before.filter(|_| cursor.exclusive).unwrap_or(after)));
+            let leaf = problem.leaf(cursor.value(at), cursor.starts_run(at).into());
+            let after = extend(before, leaf, |left, right| problem.join(left, right));
+            let before = before.filter(|_| cursor.exclusive);
+            let result = before
+                .map_or(after.value, |before| problem.exclusive(before.value, leaf.has_start()));
+            cursor.output.add(at).write(P::finish(result));
             after
         }
     };
@@ -71,61 +86,69 @@ unsafe fn scan<J: HostJob, S: Simd>(job: &J, simd: S, span: Span<J::Value>) -> J
     let opening = usize::from(span.before.is_none());
     let first =
         count.min(opening + cursor.output.wrapping_add(opening).align_offset(size_of::<S::u8s>()));
-    let registers = (count - first) / width;
     let prefix = span.before.unwrap_or_else(|| one_item(None, 0));
-    let mut carry =
-        Lanes::splat(simd, (opening..first).fold(prefix, |prefix, at| one_item(Some(prefix), at)));
+    let prefix = (opening..first).fold(prefix, |prefix, at| one_item(Some(prefix), at));
 
-    let (batched, last) = (first + registers / BATCH * BATCH * width, first + registers * width);
+    let last = first + (count - first) / width * width;
+    let (mut at, mut carry) = (first, Register::splat(simd, prefix));
     // SAFETY: the registers are within the range.
     unsafe {
-        for at in (first..batched).step_by(BATCH * width) {
+        // By key, a batch would not fit in the processor's registers.
+        while !P::Starts::KEYED && at + BATCH * width <= last {
             cursor.prefetch(at + span.ahead, BATCH * width);
-            carry = scan_registers::<J, S, BATCH>(&cursor, simd, at, carry);
+            carry = scan_registers::<S, P, BATCH>(simd, cursor, at, &[], carry);
+            at += BATCH * width;
         }
-        for at in (batched..last).step_by(width) {
-            carry = scan_registers::<J, S, 1>(&cursor, simd, at, carry);
+        while at < last {
+            let block = MAX_ITEMS.min(last - at);
+            for flags in cursor.find_starts(at, block)[..block].chunks_exact(width) {
+                cursor.prefetch(at + span.ahead, width);
+                carry = scan_registers::<S, P, 1>(simd, cursor, at, flags, carry);
+                at += width;
+            }
         }
     }
-    if cursor.streams {
-        memory::end_streaming();
-    }
+    cursor.finish();
     (last..count).fold(carry.last(), |prefix, at| one_item(Some(prefix), at))
 }
 
-/// Scans `N` registers after the prefix that fills `carry`, and returns the next such carry.
+/// Scans `N` registers after the prefix that fills `carry`, and returns the next such carry. By
+/// key, `N` is 1.
 #[inline(always)]
-unsafe fn scan_registers<J: HostJob, S: Simd, const N: usize>(
-    cursor: &Cursor<J>,
+unsafe fn scan_registers<S: Simd, P: Problem, const N: usize>(
     simd: S,
+    cursor: &Cursor<'_, P>,
     at: usize,
-    mut carry: Register<S, J>,
-) -> Register<S, J> {
-    let width = Register::<S, J>::COUNT;
-    let (mut results, mut before) = ([carry; N], carry);
-    for (k, result) in results.iter_mut().enumerate() {
+    flags: &[i8],
+    mut carry: Register<S, P>,
+) -> Register<S, P> {
+    let width = Register::<S, P>::COUNT;
+    let (mut leaves, mut results, mut before) = ([carry; N], [carry.values; N], carry.values);
+    for k in 0..N {
         // SAFETY: the caller vouches for the registers.
-        let local = scan_lanes::<J, S>(unsafe { cursor.read_lanes(simd, at + k * width) });
-        *result = J::combine_lanes(carry, local);
-        carry = J::combine_lanes(carry, local.permute(|_| width - 1));
+        leaves[k] = unsafe { Register::read(simd, cursor, at + k * width, flags) };
+        let local = scan_lanes(leaves[k]);
+        results[k] = carry.join(local).values;
+        carry = carry.join(local.broadcast_last());
     }
     if cursor.exclusive {
-        for result in &mut results {
-            (*result, before) = (before.slide(*result, width - 1), *result);
+        for (result, leaves) in results.iter_mut().zip(leaves) {
+            (*result, before) =
+                (leaves.exclusive(simd, cursor.problem, before.slide(*result, width - 1)), *result);
         }
     }
     // SAFETY: as above.
-    unsafe { cursor.write_lanes(at, &results) };
+    unsafe { Register::write(cursor, at, &results) };
     carry
 }
 
 /// The inclusive prefixes of a register's lanes. The upper half of each block takes the last lane of
 /// its lower half, which keeps most shuffles within 128 bits, where they are cheap.
 #[inline(always)]
-fn scan_lanes<J: HostJob, S: Simd>(mut lanes: Register<S, J>) -> Register<S, J> {
-    for_spans!(SPAN < Register::<S, J>::COUNT => {
+fn scan_lanes<S: Simd, P: Problem>(mut lanes: Register<S, P>) -> Register<S, P> {
+    for_spans!(SPAN < Register::<S, P>::COUNT => {
         let lower = lanes.permute(|k| k & !(2 * SPAN - 1) | (SPAN - 1));
-        lanes = lanes.blend(J::combine_lanes(lower, lanes), |k| k & SPAN != 0);
+        lanes = lanes.blend(lower.join(lanes), |k| k & SPAN != 0);
     });
     lanes
 }

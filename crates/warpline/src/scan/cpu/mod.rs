@@ -1,17 +1,25 @@
 //! Scan on the CPU: picks a sweep for the job, and spreads it over threads.
 
 mod chunks;
+mod cursor;
 mod exact;
-mod host;
-mod rows;
+mod problem;
+mod register;
+mod scalar_rows;
+mod vector_rows;
 
-use std::ops::Range;
+use std::{marker::PhantomData, mem, ops::Range};
 
-use self::{chunks::Chunked, exact::Exact, host::HostJob};
+use self::{
+    chunks::Chunked,
+    exact::Exact,
+    problem::{Node, OnHost, Problem, Starts},
+};
 use super::Job;
 use crate::{
     Combine, Element, Widen,
     cpu::relay::{self, Tiles},
+    device::ScalarSource,
     op::Algebra,
     runs::Runs,
 };
@@ -23,17 +31,17 @@ const TILES_PER_WORKER: usize = 4;
 
 #[inline]
 pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(job: &Job<'_, I, O, Op, R>) {
-    let (init, length) = (job.init(), job.length);
-    let total = if length == 0 {
+    let init = job.init.map(|init| match init {
+        ScalarSource::Host(value) => value,
+        // SAFETY: it is one item of the host's memory.
+        ScalarSource::Device(view) => unsafe { view.as_ptr().read() },
+    });
+    let total = if job.length == 0 {
         init
     } else if const { R::KEYED } {
-        Some(run(&Chunked::<_, rows::Keyed>::new(job), length, None).value)
-    } else if const { matches!(Op::ALGEBRA, Algebra::Exact) } {
-        Some(run(&Exact(job), length, init))
-    } else if const { matches!(Op::ALGEBRA, Algebra::Rounding) } {
-        Some(run(&Chunked::<_, rows::Vector>::new(job), length, init))
+        Some(solve(&OnHost::<_, _, u64> { job, init, starts: PhantomData }, job.length))
     } else {
-        Some(run(&Chunked::<_, rows::Scalar>::new(job), length, init))
+        Some(solve(&OnHost::<_, _, ()> { job, init, starts: PhantomData }, job.length))
     };
     if let Some((target, total)) = job.total.zip(total) {
         // SAFETY: it is one item of the host's memory, borrowed exclusively.
@@ -41,19 +49,27 @@ pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(job: &Job<'
     }
 }
 
+/// Scans all `length` items, and returns their total if it is wanted.
+#[inline]
+fn solve<P: Problem>(problem: &P, length: usize) -> P::Value {
+    if const { matches!(P::ALGEBRA, Algebra::Exact) } {
+        run::<P, Exact>(problem, length)
+    } else if const { matches!(P::ALGEBRA, Algebra::Rounding) } {
+        run::<P, Chunked<vector_rows::Vector>>(problem, length)
+    } else {
+        run::<P, Chunked<scalar_rows::Scalar>>(problem, length)
+    }
+}
+
 /// One thread's work on a range of the job, which starts at a multiple of a power of two that is
 /// no less than its length.
-trait Sweep: Sync {
-    type Node: Copy + Send + Sync;
-
-    fn join(&self, left: Self::Node, right: Self::Node) -> Self::Node;
-
+trait Sweep {
     /// The total of a whole tile.
     ///
     /// # Safety
     ///
     /// The range must lie within the job, and no thread may be scanning it.
-    unsafe fn total(&self, range: Range<usize>) -> Self::Node;
+    unsafe fn total<P: Problem>(problem: &P, range: Range<usize>) -> Node<P>;
 
     /// Writes the results of one item or more, and returns the prefix after them. That may be
     /// left out where the job ends and wants no total.
@@ -61,70 +77,73 @@ trait Sweep: Sync {
     /// # Safety
     ///
     /// The range must lie within the job, and no other thread may be using it.
-    unsafe fn scan(&self, span: Span<Self::Node>) -> Self::Node;
+    unsafe fn scan<P: Problem>(problem: &P, span: Span<P>) -> Node<P>;
 }
 
-struct Span<N> {
+struct Span<P: Problem> {
     range: Range<usize>,
-    before: Option<N>,
+    /// Absent only at the start of a scan with neither keys nor an initial value.
+    before: Option<Node<P>>,
     /// Known for a whole tile, whose last prefix is grouped by the levels above it.
-    after: Option<N>,
+    after: Option<Node<P>>,
     /// Item `i + ahead` is worth fetching while item `i` is written.
     ahead: usize,
 }
 
-/// Scans all `length` items, and returns the prefix after them.
 #[inline]
-fn run<S: Sweep>(sweep: &S, length: usize, mut before: Option<S::Node>) -> S::Node {
-    let tiled = Tiled(sweep);
-    let (tiles, mut done) = (length / Tiled::<S>::ITEMS, 0);
+fn run<P: Problem, S: Sweep>(problem: &P, length: usize) -> P::Value {
+    // By key, the first item starts a run and so hides whatever stands before it.
+    // SAFETY: all zeros is a valid element.
+    let start = if P::Starts::KEYED { Some(unsafe { mem::zeroed() }) } else { problem.init() };
+    let mut before = start.map(Node::<P>::plain);
+
+    let tile = Tiled::<P, S>::ITEMS;
+    let (tiles, mut done) = (length / tile, 0);
     // A small input must not start rayon's pool.
     if tiles >= 2 * TILES_PER_WORKER && rayon::current_num_threads() > 1 {
         let workers = rayon::current_num_threads().min(tiles / TILES_PER_WORKER);
-        before = relay::run(&tiled, tiles, before, workers);
-        done = tiles * Tiled::<S>::ITEMS;
+        before = relay::run(&Tiled::<P, S>(problem, PhantomData), tiles, before, workers);
+        done = tiles * tile;
     }
-    match before {
-        Some(total) if done == length => total,
-        // SAFETY: the workers have returned, and did not touch the rest.
-        _ => unsafe {
-            sweep.scan(Span {
-                range: done..length,
-                before,
-                after: None,
-                ahead: Tiled::<S>::ITEMS / 8,
-            })
-        },
+    if let Some(total) = before.filter(|_| done == length) {
+        return total.value;
     }
+    let rest = Span { range: done..length, before, after: None, ahead: tile / 8 };
+    // SAFETY: the workers have returned, and did not touch the rest.
+    unsafe { S::scan(problem, rest) }.value
 }
 
-struct Tiled<'a, S>(&'a S);
+struct Tiled<'a, P, S>(&'a P, PhantomData<fn() -> S>);
 
-impl<S: Sweep> Tiled<'_, S> {
-    const ITEMS: usize = 1 << (TILE_BYTES / size_of::<S::Node>()).ilog2();
+impl<P: Problem, S> Tiled<'_, P, S> {
+    const ITEMS: usize = {
+        let key = if P::Starts::KEYED { size_of::<P::Key>() } else { 0 };
+        let fitting = 1 << (TILE_BYTES / (size_of::<P::Value>() + key)).ilog2();
+        if fitting > cursor::MAX_ITEMS { fitting } else { cursor::MAX_ITEMS }
+    };
 
     fn range(tile: usize) -> Range<usize> {
         tile * Self::ITEMS..(tile + 1) * Self::ITEMS
     }
 }
 
-impl<S: Sweep> Tiles for Tiled<'_, S> {
-    type Node = S::Node;
+impl<P: Problem, S: Sweep> Tiles for Tiled<'_, P, S> {
+    type Node = Node<P>;
 
-    fn join(&self, left: S::Node, right: S::Node) -> S::Node {
+    fn join(&self, left: Node<P>, right: Node<P>) -> Node<P> {
         self.0.join(left, right)
     }
 
-    fn total(&self, tile: usize) -> S::Node {
+    fn total(&self, tile: usize) -> Node<P> {
         // SAFETY: the relay gives each tile to one worker, which sums it before it finishes it.
-        unsafe { self.0.total(Self::range(tile)) }
+        unsafe { S::total(self.0, Self::range(tile)) }
     }
 
-    fn finish(&self, tile: usize, before: Option<S::Node>, after: S::Node, next: Option<usize>) {
+    fn finish(&self, tile: usize, before: Option<Node<P>>, after: Node<P>, next: Option<usize>) {
         let ahead = next.map_or(0, |next| (next - tile) * Self::ITEMS);
         // SAFETY: as above.
         unsafe {
-            self.0.scan(Span { range: Self::range(tile), before, after: Some(after), ahead })
+            S::scan(self.0, Span { range: Self::range(tile), before, after: Some(after), ahead })
         };
     }
 }

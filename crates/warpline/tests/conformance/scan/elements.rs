@@ -178,6 +178,13 @@ fn keys_narrower_and_wider_than_the_items() {
     check_by_key(f16_sum(), [[1u8, 2, 3], [1, 2, 4]]);
 }
 
+/// The CPU scans these in SIMD registers.
+#[test]
+fn built_in_operators_by_key() {
+    check_by_key(subject(Sum, |a: f64, b| a + b), [3, -3]);
+    check_by_key(subject(Min, i32::min), [0.5f32, -0.5]);
+}
+
 #[test]
 fn keys_and_items_of_256_bytes() {
     let mut other = [7u64; 32];

@@ -8,7 +8,7 @@ const PIECE: usize = 1 << 24;
 
 fn filled<T: Element>(device: &Device, length: usize, item: T) -> Buffer<T> {
     let mut buffer = device.zeros(length).unwrap();
-    let piece = device.upload(&vec![item; PIECE]).unwrap();
+    let piece = device.upload(&[item].repeat(PIECE)).unwrap();
     for start in (0..length).step_by(PIECE) {
         let count = PIECE.min(length - start);
         device.copy(piece.slice(..count), buffer.slice_mut(start..start + count)).unwrap();
@@ -22,7 +22,7 @@ fn assert_counts<T: Element + PartialEq>(
     period: usize,
     wrap: impl Fn(usize) -> T,
 ) {
-    let mut piece = vec![wrap(0); PIECE];
+    let mut piece = [wrap(0)].repeat(PIECE);
     for row in (0..buffer.len()).step_by(period) {
         for start in (0..period).step_by(PIECE) {
             let piece = &mut piece[..PIECE.min(period - start)];

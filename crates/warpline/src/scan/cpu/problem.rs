@@ -1,0 +1,186 @@
+//! A job as the host sees it: plain functions on values and nodes, behind one type parameter.
+
+use std::{hint::select_unpredictable, marker::PhantomData, ptr};
+
+use fearless_simd::Simd;
+
+use super::cursor::Cursor;
+use crate::{
+    Combine, Element, Operator, Widen,
+    cpu::tree::extend,
+    op::{Algebra, Host, Value},
+    runs::Runs,
+    scan::Job,
+};
+
+/// A larger output would not stay in the caches anyway.
+const STREAMING_BYTES: usize = 16 << 20;
+
+/// Where runs start within a node: bits that are not all zero if any does, or without keys nothing.
+pub(super) trait Starts: Copy + Send + Sync {
+    const KEYED: bool;
+    fn new(bits: u64) -> Self;
+    fn bits(self) -> u64;
+}
+
+impl Starts for () {
+    const KEYED: bool = false;
+
+    #[inline(always)]
+    fn new(_: u64) {}
+
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        0
+    }
+}
+
+impl Starts for u64 {
+    const KEYED: bool = true;
+
+    #[inline(always)]
+    fn new(bits: u64) -> u64 {
+        bits
+    }
+
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        self
+    }
+}
+
+/// A partial result.
+#[derive(Clone, Copy)]
+pub(super) struct Partial<V, S> {
+    pub value: V,
+    pub starts: S,
+}
+
+pub(super) type Node<P> = Partial<<P as Problem>::Value, <P as Problem>::Starts>;
+
+impl<V, S: Starts> Partial<V, S> {
+    #[inline(always)]
+    pub fn plain(value: V) -> Self {
+        Self { value, starts: S::new(0) }
+    }
+
+    /// If so, nothing on its left bears on its value.
+    #[inline(always)]
+    pub fn has_start(&self) -> bool {
+        self.starts.bits() != 0
+    }
+}
+
+pub(super) trait Problem: Sync + Sized {
+    type Input: Element;
+    type Value: Element;
+    type Output: Element;
+    type Key: Element;
+    type Starts: Starts;
+    const ALGEBRA: Algebra;
+
+    fn widen(item: Self::Input) -> Self::Value;
+    fn combine(&self, left: Self::Value, right: Self::Value) -> Self::Value;
+    fn combine_lanes<S: Simd>(left: S::u8s, right: S::u8s) -> S::u8s;
+    fn finish(result: Self::Value) -> Self::Output;
+    fn same_key(&self, earlier: Self::Key, later: Self::Key) -> bool;
+
+    fn init(&self) -> Option<Self::Value>;
+    fn wants_total(&self) -> bool;
+
+    /// The job's memory from an index on.
+    fn cursor(&self, index: usize) -> Cursor<'_, Self>;
+
+    #[inline(always)]
+    fn join(&self, left: Node<Self>, right: Node<Self>) -> Node<Self> {
+        let value = select_unpredictable(
+            right.has_start(),
+            right.value,
+            self.combine(left.value, right.value),
+        );
+        Partial { value, starts: Starts::new(left.starts.bits() | right.starts.bits()) }
+    }
+
+    /// An item as a node. The initial value opens every run.
+    #[inline(always)]
+    fn leaf(&self, value: Self::Value, starts: u64) -> Node<Self> {
+        let opened = extend(self.init(), value, |init, value| self.combine(init, value));
+        Partial {
+            value: select_unpredictable(starts != 0, opened, value),
+            starts: Starts::new(starts),
+        }
+    }
+
+    /// The exclusive result of an item, from the prefix before it.
+    #[inline(always)]
+    fn exclusive(&self, before: Self::Value, starts_run: bool) -> Self::Value {
+        select_unpredictable(starts_run, self.init().unwrap_or(before), before)
+    }
+}
+
+pub(super) struct OnHost<'a, J, V, S> {
+    pub job: &'a J,
+    pub init: Option<V>,
+    pub starts: PhantomData<S>,
+}
+
+impl<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs, F: Starts> Problem
+    for OnHost<'_, Job<'_, I, O, Op, R>, Op::Accumulator, F>
+{
+    type Input = I;
+    type Value = Op::Accumulator;
+    type Output = O;
+    type Key = R::Key;
+    type Starts = F;
+    const ALGEBRA: Algebra = Op::ALGEBRA;
+
+    #[inline(always)]
+    fn widen(item: I) -> Self::Value {
+        Op::begin(O::widen(Value::<Host, _>::constant(item))).get()
+    }
+
+    #[inline(always)]
+    fn combine(&self, left: Self::Value, right: Self::Value) -> Self::Value {
+        self.job.op.combine::<Host>(Value::constant(left), Value::constant(right)).get()
+    }
+
+    #[inline(always)]
+    fn combine_lanes<S: Simd>(left: S::u8s, right: S::u8s) -> S::u8s {
+        Op::combine_lanes::<S>(left, right)
+    }
+
+    #[inline(always)]
+    fn finish(result: Self::Value) -> O {
+        Op::finish(Value::<Host, _>::constant(result)).get()
+    }
+
+    #[inline(always)]
+    fn same_key(&self, earlier: R::Key, later: R::Key) -> bool {
+        self.job.runs.same().apply::<Host>((Value::constant(earlier), Value::constant(later))).get()
+    }
+
+    #[inline(always)]
+    fn init(&self) -> Option<Self::Value> {
+        self.init
+    }
+
+    fn wants_total(&self) -> bool {
+        self.job.total.is_some()
+    }
+
+    #[inline(always)]
+    fn cursor(&self, index: usize) -> Cursor<'_, Self> {
+        let job = self.job;
+        Cursor {
+            problem: self,
+            input: job.input.wrapping_add(index),
+            keys: job.runs.keys().as_ptr().wrapping_add(index),
+            output: job.output.wrapping_add(index),
+            is_first: index == 0,
+            exclusive: job.exclusive,
+            // In place, the output's lines have just been read into the cache.
+            streams: job.length * size_of::<O>() >= STREAMING_BYTES
+                && !ptr::addr_eq(job.input, job.output),
+        }
+    }
+}

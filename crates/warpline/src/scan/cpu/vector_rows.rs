@@ -1,0 +1,121 @@
+//! Rows of floats under a built-in operator, one row to a register.
+
+use std::array;
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::{
+    chunks::{Dispatch, ROWS, Rows, Task, each_row},
+    cursor::{Cursor, Flags},
+    problem::{Node, Problem, Starts},
+    register::Register,
+};
+use crate::cpu::{
+    lanes::{Lanes, for_spans},
+    tree::{self, MAX_NODES},
+};
+
+pub(super) struct Vector;
+
+impl Dispatch for Vector {
+    #[inline(always)]
+    fn run<P: Problem>(task: impl Task<P>) -> Node<P> {
+        dispatch!(Level::new(), simd => task.run(VectorRows(simd)))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct VectorRows<S>(S);
+
+impl<S: Simd, P: Problem> Rows<P> for VectorRows<S> {
+    const WIDTH: usize = Register::<S, P>::COUNT;
+
+    /// Each step halves the registers, until lane `k` has the total of row `k`.
+    #[inline(always)]
+    unsafe fn totals(self, chunk: &Cursor<'_, P>, flags: &Flags) -> [Node<P>; ROWS] {
+        let width = Register::<S, P>::COUNT;
+        // SAFETY: the caller vouches for the chunk.
+        let mut rows = unsafe {
+            each_row(
+                #[inline(always)]
+                |row| Register::read(self.0, chunk, row * width, &flags[row * width..]),
+            )
+        };
+        for_spans!(SPAN < Register::<S, P>::COUNT => for k in 0..ROWS / 2 / SPAN {
+            rows[k] = pair_up::<S, P, SPAN>(rows[2 * k], rows[2 * k + 1]);
+        }; 1 2 4 8);
+        each_row(
+            #[inline(always)]
+            |row| rows[row / width].node(row % width),
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn scan(
+        self,
+        chunk: &Cursor<'_, P>,
+        flags: &Flags,
+        at: usize,
+        before: Option<Node<P>>,
+        after: Node<P>,
+    ) {
+        let (simd, width) = (self.0, Register::<S, P>::COUNT);
+        // SAFETY: the caller vouches for the chunk.
+        let row = unsafe { Register::read(simd, chunk, at, &flags[at..]) };
+        let results = match before.map(
+            #[inline(always)]
+            |before| prefixes_before(row, Register::splat(simd, before)),
+        ) {
+            Some(prefixes) if chunk.exclusive => {
+                row.exclusive(simd, chunk.problem, prefixes.values)
+            }
+            Some(prefixes) => prefixes.values.slide(Lanes::splat(simd, after.value), 1),
+            // The job's first row, which has no prefix for its lanes to start from.
+            None => {
+                let join = |left, right| chunk.problem.join(left, right);
+                let mut nodes: [_; MAX_NODES] = array::from_fn(|k| row.node(k % width));
+                tree::up(&mut nodes[..width], join);
+                tree::down(&mut nodes[..width], None, after, join);
+                Lanes::from_fn(simd, |k| nodes[k].value)
+            }
+        };
+        // SAFETY: the caller vouches for the chunk.
+        unsafe { Register::write(chunk, at, &[results]) };
+    }
+}
+
+/// The prefix before each lane, which takes a block for each set bit of its index, largest first.
+#[inline(always)]
+fn prefixes_before<S: Simd, P: Problem>(
+    row: Register<S, P>,
+    mut prefixes: Register<S, P>,
+) -> Register<S, P> {
+    // In `blocks[level]`, every lane has the total of its block of `2^level`.
+    let mut blocks = [row; MAX_NODES.ilog2() as usize];
+    for_spans!(SPAN < Register::<S, P>::COUNT / 2 => {
+        let level = SPAN.ilog2() as usize;
+        blocks[level + 1] = pair_up::<S, P, SPAN>(blocks[level], blocks[level]);
+    }; 1 2 4);
+    for_spans!(SPAN < Register::<S, P>::COUNT => {
+        let block = blocks[SPAN.ilog2() as usize].permute(|k| k ^ SPAN);
+        prefixes = prefixes.blend(prefixes.join(block), |k| k & SPAN != 0);
+    }; 8 4 2 1);
+    prefixes
+}
+
+/// Joins lanes that are `SPAN` apart: those of `a` into the lanes whose index lacks that bit, and
+/// those of `b` into the others.
+#[inline(always)]
+fn pair_up<S: Simd, P: Problem, const SPAN: usize>(
+    a: Register<S, P>,
+    b: Register<S, P>,
+) -> Register<S, P> {
+    let upper = |k| k & SPAN != 0;
+    let (own, partners) = (a.blend(b, upper), b.blend(a, upper).permute(|k| k ^ SPAN));
+    if P::Starts::KEYED {
+        own.blend(partners, upper).join(partners.blend(own, upper))
+    } else {
+        // Float sums and products commute.
+        own.join(partners)
+    }
+}
