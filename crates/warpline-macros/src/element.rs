@@ -2,7 +2,9 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use syn::{Data, DeriveInput, Error, Meta, Result, parse_quote, spanned::Spanned};
+use syn::{
+    Data, DeriveInput, Error, Member, Meta, Result, ext::IdentExt, parse_quote, spanned::Spanned,
+};
 
 pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     let name = &input.ident;
@@ -26,9 +28,9 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     let fields_size = quote!(0 #(+ ::core::mem::size_of::<#types>())*);
     let check = |ty: TokenStream| {
         quote_spanned! {name.span()=>
-            let size = ::core::mem::size_of::<#ty>();
-            ::core::assert!(size == #fields_size, #padded);
-            ::core::assert!(::core::matches!(size, 1..=256), #sized);
+            let __size = ::core::mem::size_of::<#ty>();
+            ::core::assert!(__size == #fields_size, #padded);
+            ::core::assert!(::core::matches!(__size, 1..=256), #sized);
         }
     };
     // A generic struct can be checked only once its parameters are known.
@@ -38,6 +40,18 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         (quote!(), check(quote!(Self)))
     };
 
+    let ids: Vec<_> = members.iter().map(field_id).collect();
+    let fields = members.iter().zip(&ids).zip(&types).map(|((member, id), ty)| {
+        quote! {
+            // SAFETY: rustc gives the offset.
+            #[automatically_derived]
+            unsafe impl #parameters __warpline::Field<#id, #ty> for #name #arguments #bounds {
+                const OFFSET: usize = ::core::mem::offset_of!(Self, #member);
+            }
+        }
+    });
+
+    // Every binding starts with underscores, or an operator of its name would make it a pattern.
     Ok(quote! {
         const _: () = {
             use ::warpline::__private as __warpline;
@@ -51,24 +65,35 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
                     #check_on_use
                 };
 
-                fn leaves(offset: usize, leaves: &mut ::std::vec::Vec<__warpline::Leaf>) {
+                fn leaves(__offset: usize, __leaves: &mut ::std::vec::Vec<__warpline::Leaf>) {
                     #(<#types as ::warpline::Element>::leaves(
-                        offset + ::core::mem::offset_of!(Self, #members),
-                        leaves,
+                        __offset + ::core::mem::offset_of!(Self, #members),
+                        __leaves,
                     );)*
                 }
 
                 #[inline(always)]
                 fn equal<__M: __warpline::Machine>(
-                    a: __warpline::Value<__M, Self>,
-                    b: __warpline::Value<__M, Self>,
+                    __a: __warpline::Value<__M, Self>,
+                    __b: __warpline::Value<__M, Self>,
                 ) -> __warpline::Value<__M, bool> {
                     __warpline::Value::constant(true)
-                        #(.and(a.part(|v| &v.#members).equal(b.part(|v| &v.#members))))*
+                        #(.and(__a.part::<#ids, _>(|__v| &__v.#members).equal(__b.part::<#ids, _>(|__v| &__v.#members))))*
                 }
             }
+
+            #(#fields)*
         };
     })
+}
+
+/// The const parameter that stands for a field's name.
+pub fn field_id(member: &Member) -> TokenStream {
+    let name = match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    };
+    quote!({ __warpline::field_id(#name) })
 }
 
 fn reject_packed(input: &DeriveInput) -> Result<()> {

@@ -10,6 +10,8 @@ use syn::{
     Path, Result, Stmt, UnOp, spanned::Spanned,
 };
 
+use crate::element::field_id;
+
 /// The number methods that `Value` has, under the names that Rust's numbers give them.
 const METHODS: &str = "abs abs_diff ceil clamp copysign cos count_ones exp exp2 exp_m1 floor \
     from_bits from_f32 is_finite is_infinite is_nan leading_zeros ln ln_1p log2 max min mul_add \
@@ -112,7 +114,8 @@ impl<'a> Translator<'a> {
             }
             Expr::Field(field) => {
                 let (whole, member) = (self.expression(&field.base)?, &field.member);
-                quote_spanned!(span=> __Value::part(#whole, |whole| &whole.#member))
+                let id = field_id(member);
+                quote_spanned!(span=> __Value::part::<#id, _>(#whole, |__whole| &__whole.#member))
             }
             Expr::Index(index) if self.is_constant(&index.index) => {
                 let (array, at) = (self.expression(&index.expr)?, &index.index);
@@ -241,7 +244,9 @@ impl<'a> Translator<'a> {
             [name] if name == self.operator => refuse(path, "recursion"),
             _ => {
                 self.callees.push(path.clone());
-                Ok(quote_spanned!(span=> <#path>::__apply::<__M>(#(#arguments),*)))
+                Ok(
+                    quote_spanned!(span=> ::warpline::Operator::apply::<__M>(#path, (#(#arguments,)*))),
+                )
             }
         }
     }
@@ -263,15 +268,18 @@ fn assemble(
     base: Option<TokenStream>,
 ) -> TokenStream {
     let local = |name: &str| Ident::new(name, Span::mixed_site().located_at(span));
-    let fields: Vec<_> = (0..values.len()).map(|k| local(&format!("field{k}"))).collect();
+    let fields: Vec<_> = (0..values.len()).map(|k| local(&format!("__field{k}"))).collect();
+    let ids = members.iter().map(field_id);
     let given = quote!(#(#members: #fields.get(),)*);
     let whole = match base {
         None => quote_spanned!(span=> __Value::<__M, _>::constant(#path { #given })),
-        Some(base) => quote_spanned!(span=> __Value::update(#base, |base| #path { #given ..base })),
+        Some(base) => {
+            quote_spanned!(span=> __Value::update(#base, |__base| #path { #given ..__base }))
+        }
     };
     quote!({
         #(let #fields = #values;)*
-        #whole #(.with(|whole| &whole.#members, #fields))*
+        #whole #(.with::<#ids, _>(#fields))*
     })
 }
 

@@ -1,6 +1,6 @@
 //! `#[operator]`: the items that stand in for the function.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::{Error, FnArg, Ident, ItemFn, Result, ReturnType, Signature, spanned::Spanned};
 
@@ -13,6 +13,7 @@ pub fn expand(function: ItemFn) -> Result<TokenStream> {
     let ItemFn { attrs, vis, sig, block, .. } = &function;
     let name = &sig.ident;
     check_signature(sig)?;
+    reject_cfg(quote!(#sig #block))?;
     let ReturnType::Type(_, output) = &sig.output else {
         return Err(Error::new(name.span(), "an operator must return a value"));
     };
@@ -32,8 +33,9 @@ pub fn expand(function: ItemFn) -> Result<TokenStream> {
 
     let (docs, attrs): (Vec<_>, Vec<_>) = attrs.iter().partition(|a| a.path().is_ident("doc"));
     let attrs = attrs.into_iter().filter(|attribute| !attribute.path().is_ident("inline"));
-    let arguments: Vec<_> =
-        (0..types.len()).map(|k| Ident::new(&format!("argument{k}"), Span::mixed_site())).collect();
+    let arguments: Vec<_> = (0..types.len())
+        .map(|k| Ident::new(&format!("__argument{k}"), Span::mixed_site()))
+        .collect();
 
     Ok(quote! {
         #(#docs)*
@@ -57,7 +59,7 @@ pub fn expand(function: ItemFn) -> Result<TokenStream> {
                 #(#attrs)*
                 #[allow(clippy::init_numbered_fields)]
                 #[inline]
-                #vis fn __apply<__M: __warpline::Machine>(
+                fn __apply<__M: __warpline::Machine>(
                     #(#patterns: __Value<__M, #types>),*
                 ) -> __Value<__M, #output> {
                     #body
@@ -109,4 +111,19 @@ fn check_signature(signature: &Signature) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// The translation drops attributes, so code that is configured out would run.
+fn reject_cfg(tokens: TokenStream) -> Result<()> {
+    let mut in_attribute = false;
+    for token in tokens {
+        if let TokenTree::Group(group) = &token {
+            if in_attribute && group.stream().to_string().starts_with("cfg") {
+                return Err(Error::new(group.span(), "an operator cannot use `cfg` within itself"));
+            }
+            reject_cfg(group.stream())?;
+        }
+        in_attribute = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '#');
+    }
+    Ok(())
 }

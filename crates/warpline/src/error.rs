@@ -1,5 +1,7 @@
 //! The library's one error type.
 
+use std::fmt::Display;
+
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -128,6 +130,22 @@ pub enum Error {
     },
 }
 
+impl Error {
+    #[cold]
+    pub(crate) fn wrong_device(
+        argument: &'static str,
+        found: &dyn Display,
+        expected: &dyn Display,
+    ) -> Self {
+        let (mut found, expected) = (found.to_string(), expected.to_string());
+        if found == expected {
+            found = format!("another `Device` that was opened as {found}");
+        }
+        Self::WrongDevice { argument, found, expected }
+    }
+}
+
+#[inline]
 pub(crate) fn check_length(
     argument: &'static str,
     length: usize,

@@ -54,7 +54,7 @@ pub use warpline_macros::operator;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::{
-        element::Leaf,
+        element::{Field, Leaf, field_id},
         op::value::{Host, Machine, Value},
     };
 }

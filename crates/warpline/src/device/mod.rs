@@ -158,16 +158,11 @@ impl Device {
         argument: &'static str,
         view: View<'_, T>,
     ) -> Result<()> {
-        if view.device() == self { Ok(()) } else { Err(self.foreign(argument, view.device())) }
-    }
-
-    #[cold]
-    fn foreign(&self, argument: &'static str, owner: &Self) -> Error {
-        let (mut found, expected) = (owner.to_string(), self.to_string());
-        if found == expected {
-            found = format!("another `Device` that was opened as {found}");
+        if view.device() == self {
+            Ok(())
+        } else {
+            Err(Error::wrong_device(argument, view.device(), self))
         }
-        Error::WrongDevice { argument, found, expected }
     }
 }
 

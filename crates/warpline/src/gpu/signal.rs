@@ -31,7 +31,11 @@ impl Event {
     }
 
     /// Waits for this event, and returns how long after `earlier` the GPU reached it.
+    /// Both must be events of one device.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        if !Arc::ptr_eq(&self.stream, &earlier.stream) {
+            return Err(Error::wrong_device("earlier", &earlier.stream.name, &self.stream.name));
+        }
         // SAFETY: both events are alive, and the only pointer is to the result.
         let milliseconds = self.stream.enter(|driver| unsafe {
             driver.await_event(self.handle)?;

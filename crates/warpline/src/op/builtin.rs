@@ -69,7 +69,7 @@ macro_rules! builtin {
 
 builtin! {
     /// Addition. Integers wrap. `f16` and `bf16` accumulate in `f32` and are rounded once, on the
-    /// way out.
+    /// way out; so an array of them may have at most 64 items.
     Sum:
     Exact, ops::Add::add, [i8, i16, i32, i64, u8, u16, u32, u64];
     Rounding, ops::Add::add, [f32, f64];

@@ -38,8 +38,8 @@ lanewise!([i8: i8s, i16: i16s, i32: i32s, i64: i64s, u8: u8s, u16: u16s, u32: u3
 lanewise!([f32: f32s, f64: f64s] {
     Sum: |a, b| a + b;
     Product: |a, b| a * b;
-    Min: |a, b| a.simd_eq(b).select(bitwise(a, b, |a, b| a | b), a.min_precise(b));
-    Max: |a, b| a.simd_eq(b).select(bitwise(a, b, |a, b| a & b), a.max_precise(b));
+    Min: |a, b| a.simd_eq(b).select(bitwise(a, b, |a, b| a | b), (b.simd_lt(a) | a.simd_ne(a)).select(b, a));
+    Max: |a, b| a.simd_eq(b).select(bitwise(a, b, |a, b| a & b), (a.simd_lt(b) | a.simd_ne(a)).select(b, a));
 });
 
 #[inline(always)]

@@ -112,21 +112,13 @@ pub trait Bits: Number {
     fn from_bits(bits: Self::Unsigned) -> Self;
 }
 
-/// An integer or a `bool`.
+/// An integer or a `bool`. A struct with its own bit operators is not one: no GPU could run them.
 pub trait Logical:
     Operand
     + ops::BitAnd<Output = Self>
     + ops::BitOr<Output = Self>
     + ops::BitXor<Output = Self>
     + ops::Not<Output = Self>
-{
-}
-impl<T> Logical for T where
-    T: Operand
-        + ops::BitAnd<Output = T>
-        + ops::BitOr<Output = T>
-        + ops::BitXor<Output = T>
-        + ops::Not<Output = T>
 {
 }
 

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::number::{Bits, Cast, Float, Half, Integer, Number, Signed};
+use super::number::{Bits, Cast, Float, Half, Integer, Logical, Number, Signed};
 
 /// Implements a class's functions, each as an expression.
 macro_rules! define {
@@ -23,6 +23,7 @@ macro_rules! casts {
     )*};
 }
 casts!(bool as i8, i16, i32, i64, u8, u16, u32, u64);
+impl Logical for bool {}
 
 macro_rules! integers {
     ($($t:ty: $unsigned:ty),*) => {$(
@@ -36,6 +37,7 @@ macro_rules! integers {
             min(x, y: $t) -> $t = Ord::min(x, y);
             max(x, y: $t) -> $t = Ord::max(x, y);
         });
+        impl Logical for $t {}
         define!(Integer for $t {
             saturating_add(x, y: $t) -> $t = x.saturating_add(y);
             saturating_sub(x, y: $t) -> $t = x.saturating_sub(y);

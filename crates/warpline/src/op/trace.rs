@@ -91,7 +91,6 @@ impl Machine for Tracer {
             let mut scalars = trace.values[whole].clone();
             scalars.iter_mut().for_each(|(leaf, _)| leaf.offset = leaf.offset.wrapping_sub(offset));
             scalars.retain(|(leaf, _)| leaf.offset < size);
-            assert!(!scalars.is_empty(), "an operator's fields must not be reached by `Deref`");
             scalars
         })
     }

@@ -1,13 +1,13 @@
 //! What operators compute on.
 //!
 //! An operator is generic over a [`Machine`]. On the [`Host`] a [`Value`] is just its Rust value.
-//! On the tracer it also names device code, and the Rust value only shows where its fields lie.
+//! On the tracer it also names device code, and the Rust value is only there to be type-checked.
 
 use std::ptr;
 
 use num_complex::Complex;
 
-use crate::element::{Element, Leaf};
+use crate::element::{Element, Field, Leaf, field_id};
 
 /// Keeps a record of the operations that are performed on values.
 pub trait Machine: Copy + 'static {
@@ -132,19 +132,24 @@ impl<M: Machine, T: Operand> Value<M, T> {
         self.value
     }
 
-    /// A field.
+    /// A field. The closure is never called: it has rustc check the name, the type and the privacy.
     #[inline(always)]
-    pub fn part<F: Operand>(self, field: impl FnOnce(&T) -> &F) -> Value<M, F> {
-        let part = field(&self.value);
-        let node = M::part(self.node, offset_within(&self.value, part), size_of::<F>());
-        Value { value: *part, node }
+    pub fn part<const ID: u64, F: Operand>(self, _: impl FnOnce(&T) -> &F) -> Value<M, F>
+    where
+        T: Field<ID, F>,
+    {
+        // SAFETY: an `F` lies at that offset.
+        let value = unsafe { ptr::from_ref(&self.value).byte_add(T::OFFSET).cast::<F>().read() };
+        Value { value, node: M::part(self.node, T::OFFSET, size_of::<F>()) }
     }
 
     /// Records that a field, which already holds `part`'s value, came from `part`.
     #[inline(always)]
-    pub fn with<F: Operand>(self, field: impl FnOnce(&T) -> &F, part: Value<M, F>) -> Self {
-        let offset = offset_within(&self.value, field(&self.value));
-        Self { node: M::with(self.node, offset, part.node), ..self }
+    pub fn with<const ID: u64, F: Operand>(self, part: Value<M, F>) -> Self
+    where
+        T: Field<ID, F>,
+    {
+        Self { node: M::with(self.node, T::OFFSET, part.node), ..self }
     }
 
     /// The start of `T { .., ..self }`. Each changed field must then be recorded by `with`.
@@ -214,7 +219,9 @@ impl<M: Machine, T: Element, const N: usize> Value<M, [T; N]> {
     #[inline(always)]
     pub fn array(items: [Value<M, T>; N]) -> Self {
         let whole = Self::constant(std::array::from_fn(|k| items[k].value));
-        (0..N).fold(whole, |whole, k| whole.with(|array| &array[k], items[k]))
+        let node =
+            (0..N).fold(whole.node, |node, k| M::with(node, k * size_of::<T>(), items[k].node));
+        Self { node, ..whole }
     }
 
     /// `self[K]`.
@@ -235,21 +242,16 @@ impl<M: Machine, T: Element> Value<M, Complex<T>> {
     #[inline(always)]
     pub(crate) fn complex(re: Value<M, T>, im: Value<M, T>) -> Self {
         let whole = Self::constant(Complex::new(re.value, im.value));
-        whole.with(|z| &z.re, re).with(|z| &z.im, im)
+        whole.with::<{ field_id("re") }, T>(re).with::<{ field_id("im") }, T>(im)
     }
 
     #[inline(always)]
     pub(crate) fn re(self) -> Value<M, T> {
-        self.part(|z| &z.re)
+        self.part::<{ field_id("re") }, T>(|z| &z.re)
     }
 
     #[inline(always)]
     pub(crate) fn im(self) -> Value<M, T> {
-        self.part(|z| &z.im)
+        self.part::<{ field_id("im") }, T>(|z| &z.im)
     }
-}
-
-#[inline(always)]
-fn offset_within<T, F>(whole: &T, part: &F) -> usize {
-    ptr::from_ref(part).addr().wrapping_sub(ptr::from_ref(whole).addr())
 }

@@ -87,8 +87,8 @@ class RunStarts {
   DEVICE u32 take(u32 round) {
     Key keys[kItems];
     pipeline_.take(round);
-    pipeline_.finish_writing();
     KeyStrip::read_row(pipeline_.stage(round), keys);
+    pipeline_.fence();
     const int lane = lane_index();
     const Key previous = choose(lane == 0, before_strip_, from_lane(keys[kItems - 1], lane - 1));
     u32 starts = !same_key(previous, keys[0]) || (lane == 0 && route_.start(round) == 0);
@@ -192,7 +192,7 @@ DEVICE void run_worker(Shared& shared, const Arguments& args, Prefix<Value> init
 
       if (sizeof(Output) > sizeof(Input)) sync_warp();  // Wider results cover other lanes' items.
       write_results(stage, args.exclusive, starts, init.value, bounds.before.value, row);
-      pipeline.finish_writing();
+      pipeline.fence();
       OutputStrip::store(args.output + route.start(round), stage, route.count(round));
     }
     pipeline.advance(step);

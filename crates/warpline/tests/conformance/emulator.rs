@@ -123,6 +123,13 @@ fn a_cache_that_cannot_be_written_is_no_error() {
 }
 
 #[test]
+fn events_of_two_devices_cannot_be_compared() {
+    let [first, second] =
+        ["hopper", "cdna"].map(|card| emulated(card).gpu().unwrap().event().unwrap());
+    assert!(matches!(first.since(&second), Err(Error::WrongDevice { .. })));
+}
+
+#[test]
 fn a_compile_error_quotes_the_compiler() {
     let error = emulated("hopper").gpu().unwrap().compile("int x = undeclared;").unwrap_err();
     assert!(matches!(&error, Error::Compile { log, .. } if log.contains("undeclared")), "{error}");

@@ -5,6 +5,12 @@ mod shapes {
     #[derive(Clone, Copy, warpline::Element)]
     pub struct Span(pub [i16; 2], pub u32);
 
+    /// The macros' own variables must not collide with an operator's name.
+    #[warpline::operator]
+    pub fn offset(span: Span) -> u32 {
+        span.1
+    }
+
     #[warpline::operator]
     pub fn width(span: Span) -> i16 {
         span.0[1] - span.0[0]
@@ -27,7 +33,7 @@ fn stretch(span: shapes::Span, unused: u8, _: bool) -> shapes::Span {
     } else {
         -1
     };
-    shapes::Span([width; LANES], u32::from(b'a') + span.1)
+    shapes::Span([width; LANES], u32::from(b'a') + shapes::offset(span))
 }
 
 fn main() {

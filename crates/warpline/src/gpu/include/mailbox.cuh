@@ -7,7 +7,7 @@
 #pragma once
 #include "warp.cuh"
 
-// The device's scratch, zeroed when allocated. `mailbox.rs` mirrors its size.
+// The device's scratch, zeroed when allocated. `scratch.rs` mirrors its size.
 struct MailboxMemory {
   static constexpr int kBankWords = 1 << 15;
 

@@ -61,9 +61,10 @@ class Pipeline {
     if (!direct) Rows::arrange(to, skew());
   }
 
-  // Follows the last write to a stage, and shows it to the other lanes. It is apart from `advance`
-  // so that its fence need not wait for the stores to global memory that come between them.
-  DEVICE void finish_writing() const {
+  // Orders the accesses so far to a stage before other lanes' and before the copy that refills it.
+  // It is apart from `advance` so that it need not wait for the stores to global memory between the
+  // two. Those cannot issue until their own reads of the stage are done.
+  DEVICE void fence() const {
     if constexpr (kBulk) bulk_fence();
     sync_warp();
   }

@@ -84,8 +84,13 @@ unsafe fn scan<S: Simd, P: Problem>(simd: S, cursor: &Cursor<'_, P>, span: Span<
 
     // Single items lead up to a prefix, if there is none yet, and to an aligned store.
     let opening = usize::from(span.before.is_none());
-    let first =
-        count.min(opening + cursor.output.wrapping_add(opening).align_offset(size_of::<S::u8s>()));
+    let first = count.min(
+        cursor
+            .output
+            .wrapping_add(opening)
+            .align_offset(size_of::<S::u8s>())
+            .saturating_add(opening),
+    );
     let prefix = span.before.unwrap_or_else(|| one_item(None, 0));
     let prefix = (opening..first).fold(prefix, |prefix, at| one_item(Some(prefix), at));
 

@@ -9,7 +9,7 @@ use warpline::{
 
 use super::{Case, Subject, sampler, subject};
 use crate::{
-    data::Sample,
+    data::{Sample, assert_identical},
     operators::{Affine, compose_f64, heisenberg, merge, merge_by_hand, span},
     support::devices,
 };
@@ -117,6 +117,23 @@ fn minima_and_maxima() {
         item: |rng| if rng.random_ratio(1, 3) { f32::NAN } else { f32::random(rng) },
         ..subject(Max, f32::max)
     });
+}
+
+#[test]
+fn minima_and_maxima_skip_any_nan_and_order_the_zeros() {
+    let signalling = f32::from_bits(0x7f80_0001);
+    for device in devices() {
+        let input = [[0.0; 50], [signalling; 50], [-0.0; 50], [f32::NAN; 50], [0.0; 50]].concat();
+        let mut items = device.upload(&input).unwrap();
+        Scan::inclusive(Min).run_in_place(&device, &mut items).unwrap();
+        let want = [vec![0.0; 100], vec![-0.0; 150]].concat();
+        assert_identical(&items.to_vec().unwrap(), &want, &device);
+
+        let mut items = device.upload(&input[100..]).unwrap();
+        Scan::inclusive(Max).run_in_place(&device, &mut items).unwrap();
+        let want = [vec![-0.0; 100], vec![0.0; 50]].concat();
+        assert_identical(&items.to_vec().unwrap(), &want, &device);
+    }
 }
 
 #[test]

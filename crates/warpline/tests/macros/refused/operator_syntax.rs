@@ -70,4 +70,11 @@ unsafe fn dangerous(x: u32) -> u32 {
 #[operator]
 fn returns_nothing(x: u32) {}
 
+#[operator]
+fn configured(x: u32) -> u32 {
+    #[cfg(any())]
+    let x = x * 2;
+    x
+}
+
 fn main() {}
