@@ -1,15 +1,6 @@
 use warpline::Element;
 
 #[derive(Clone, Copy, Element)]
-enum Choice {
-    Only,
-}
-
-#[derive(Clone, Copy, Element)]
-#[repr(C, packed)]
-struct Packed(u8, u32);
-
-#[derive(Clone, Copy, Element)]
 struct Padded(u8, u32);
 
 #[derive(Clone, Copy, Element)]
