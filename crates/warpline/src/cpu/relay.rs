@@ -1,16 +1,13 @@
 //! Scans tiles on all threads in one trip through memory, with no thread ever waiting.
 //!
-//! A worker claims the next tile, sums it and posts its total. The tile is then in its cache, and
-//! it finishes the tile as soon as all earlier totals are posted. If one is missing because its
-//! worker was preempted, the others put their tiles aside and carry on, at the cost of reading
-//! those again later. So nothing spins, and nothing depends on how many workers really run.
+//! A worker claims the next tile, sums it and posts its total. It finishes the tile a turn later,
+//! from its cache, by when the totals before it are normally posted. If one is missing because its
+//! worker was preempted, the others put their tiles aside and carry on, and all share those out at
+//! the end. So nothing spins, and nothing depends on how many workers really run.
 
-use std::{
-    collections::VecDeque,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicUsize, Ordering},
 };
 
 use rayon::prelude::*;
@@ -25,7 +22,7 @@ pub trait Tiles: Sync {
 
     fn total(&self, tile: usize) -> Self::Node;
 
-    /// Takes the prefixes at the tile's two ends, and the tile that this thread will sum next.
+    /// Takes the prefixes at the tile's two ends, and a later tile that this thread is likely to read next.
     fn finish(
         &self,
         tile: usize,
@@ -44,18 +41,18 @@ pub fn run<T: Tiles>(
 ) -> Option<T::Node> {
     let board =
         Board { tiles, unclaimed: AtomicUsize::new(0), totals: vec![OnceLock::new(); count] };
-    let mut workers: Vec<_> = (0..workers)
-        .map(|_| Worker { summed: VecDeque::new(), counter: Counter::new(start) })
-        .collect();
-    // The first pass posts every total, so the second leaves no tile aside.
-    for _ in 0..2 {
-        workers.par_iter_mut().with_max_len(1).for_each(|worker| worker.work(&board));
-        if workers.iter().all(|worker| worker.summed.is_empty()) {
-            break;
-        }
-    }
-    let furthest = workers.iter().max_by_key(|worker| worker.counter.count());
-    furthest.map_or(start, |worker| worker.counter.end())
+    let workers = (0..workers).into_par_iter().with_max_len(1);
+    let mut put_aside: Vec<_> = workers.flat_map_iter(|_| board.work(start)).collect();
+
+    put_aside.sort_unstable();
+    let mut counter = Counter::new(start);
+    let bounds = |&tile| (tile, board.bounds(&mut counter, tile).expect("every total is posted"));
+    let leftovers: Vec<_> = put_aside.iter().map(bounds).collect();
+    leftovers.par_iter().enumerate().for_each(|(at, &(tile, (before, after)))| {
+        tiles.finish(tile, before, after, put_aside.get(at + 1).copied());
+    });
+    board.advance(&mut counter, count);
+    counter.end()
 }
 
 struct Board<'a, T: Tiles> {
@@ -65,43 +62,98 @@ struct Board<'a, T: Tiles> {
 }
 
 impl<T: Tiles> Board<'_, T> {
+    /// Works until no tile is unclaimed. Returns the tiles that it summed but could not finish.
+    fn work(&self, start: Option<T::Node>) -> Vec<usize> {
+        // Each worker follows all the totals itself, so none depends on another for a prefix.
+        let (mut counter, mut put_aside) = (Counter::new(start), Vec::new());
+        let mut try_finish = |tile, next| match self.bounds(&mut counter, tile) {
+            Some((before, after)) => self.tiles.finish(tile, before, after, next),
+            None => put_aside.push(tile),
+        };
+        let (mut summed, mut next) = (None, self.claim());
+        while let Some(tile) = next {
+            _ = self.totals[tile].set(self.tiles.total(tile));
+            next = self.claim();
+            if let Some(earlier) = summed.replace(tile) {
+                try_finish(earlier, next);
+            }
+        }
+        if let Some(last) = summed {
+            try_finish(last, None);
+        }
+        put_aside
+    }
+
     fn claim(&self) -> Option<usize> {
         // Relaxed: it only hands out distinct numbers. Totals are ordered by their `OnceLock`.
         Some(self.unclaimed.fetch_add(1, Ordering::Relaxed))
             .filter(|&tile| tile < self.totals.len())
     }
-}
 
-struct Worker<N> {
-    /// Its tiles that are summed but not finished, in order.
-    summed: VecDeque<usize>,
-    /// Each worker follows all the totals itself, so none depends on another for a prefix.
-    counter: Counter<N>,
-}
-
-impl<N: Copy> Worker<N> {
-    fn work<T: Tiles<Node = N>>(&mut self, board: &Board<'_, T>) {
-        let mut next = board.claim();
-        while let Some(tile) = next {
-            _ = board.totals[tile].set(board.tiles.total(tile));
-            next = board.claim();
-            // The newest tile waits a turn, by when the totals before it are normally posted.
-            self.finish_ready(board, next);
-            self.summed.push_back(tile);
-        }
-        self.finish_ready(board, None);
+    /// The prefixes at a tile's ends, if all totals up to its own are posted.
+    fn bounds(
+        &self,
+        counter: &mut Counter<T::Node>,
+        tile: usize,
+    ) -> Option<(Option<T::Node>, T::Node)> {
+        self.advance(counter, tile)?;
+        let before = counter.end();
+        self.advance(counter, tile + 1)?;
+        Some((before, counter.end()?))
     }
 
-    fn finish_ready<T: Tiles<Node = N>>(&mut self, board: &Board<'_, T>, next: Option<usize>) {
-        while let Some(&tile) = self.summed.front() {
-            let position = self.counter.count();
-            let Some(&total) = board.totals[position].get() else { return };
-            let before = self.counter.end();
-            let after = self.counter.push(total, |left, right| board.tiles.join(left, right));
-            if position == tile {
-                board.tiles.finish(tile, before, after, next);
-                self.summed.pop_front();
-            }
+    /// Feeds the counter the totals before `end`, as far as they are posted.
+    fn advance(&self, counter: &mut Counter<T::Node>, end: usize) -> Option<()> {
+        while counter.count() < end {
+            counter.push(*self.totals[counter.count()].get()?, |left, right| {
+                self.tiles.join(left, right)
+            });
         }
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{sync::Mutex, thread};
+
+    use super::*;
+
+    /// Tiles that are worth 1 each. Summing the third takes until all others are summed.
+    struct Stalling {
+        count: usize,
+        summed: AtomicUsize,
+        finished: Mutex<Vec<(usize, Option<usize>, usize)>>,
+    }
+
+    impl Tiles for Stalling {
+        type Node = usize;
+
+        fn join(&self, left: usize, right: usize) -> usize {
+            left + right
+        }
+
+        fn total(&self, tile: usize) -> usize {
+            while tile == 2 && self.summed.load(Ordering::SeqCst) < self.count - 1 {
+                thread::yield_now();
+            }
+            self.summed.fetch_add(1, Ordering::SeqCst);
+            1
+        }
+
+        fn finish(&self, tile: usize, before: Option<usize>, after: usize, _: Option<usize>) {
+            self.finished.lock().unwrap().push((tile, before, after));
+        }
+    }
+
+    #[test]
+    fn the_others_carry_on_past_a_stalled_worker() {
+        let tiles =
+            Stalling { count: 100, summed: AtomicUsize::new(0), finished: Mutex::default() };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        assert_eq!(pool.install(|| run(&tiles, tiles.count, Some(7), 3)), Some(107));
+        let mut finished = tiles.finished.into_inner().unwrap();
+        finished.sort_unstable();
+        assert!(finished.into_iter().eq((0..100).map(|tile| (tile, Some(7 + tile), 8 + tile))));
     }
 }

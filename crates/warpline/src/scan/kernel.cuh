@@ -143,7 +143,7 @@ DEVICE void write_results(Vector* stage, bool exclusive, u32 starts, Value init,
   if (exclusive) {
     UNROLL
     for (int k = 0; k < kItems; k++) {
-      results[k] = finish(choose(starts >> k & 1, init, before.value));
+      results[k] = finish(choose(kKeyed && starts >> k & 1, init, before.value));
       before = prefixes[k];
     }
     OutputStrip::write_row(stage, results);

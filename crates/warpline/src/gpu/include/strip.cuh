@@ -43,19 +43,40 @@ struct Straddle {
   }
 };
 
-// One branch around a whole loop is cheaper than selecting the words of each vector.
-template <class Loop>
+// The same for a number of whole words that is known only at run time.
+struct WordStraddle {
+  int words;
+
+  DEVICE Vector operator()(Vector low, Vector high) const {
+    u32 word[8];
+    UNROLL
+    for (int k = 0; k < 4; k++) word[k] = low.word[k], word[k + 4] = high.word[k];
+    UNROLL
+    for (int k = 0; k < 5; k++) word[k] = words & 2 ? word[k + 2] : word[k];
+    UNROLL
+    for (int k = 0; k < 4; k++) low.word[k] = words & 1 ? word[k + 1] : word[k];
+    return low;
+  }
+};
+
+// Calls `loop` with the straddle for an offset that suits `T`. Narrow items have no instructions to
+// spare for selecting words, so they get four copies of the loop, at a cost in compile time.
+template <class T, class Loop>
 DEVICE void with_straddle(int bytes, Loop loop) {
-  const int bits = bytes % 4 * 8;
-  switch (bytes / 4) {
-    case 0:
-      return loop(Straddle<0>{bits});
-    case 1:
-      return loop(Straddle<1>{bits});
-    case 2:
-      return loop(Straddle<2>{bits});
-    default:
-      return loop(Straddle<3>{bits});
+  if constexpr (alignof(T) >= 4) {
+    loop(WordStraddle{(bytes & -int(alignof(T))) / 4});
+  } else {
+    const int bits = bytes % 4 * 8;
+    switch (bytes / 4) {
+      case 0:
+        return loop(Straddle<0>{bits});
+      case 1:
+        return loop(Straddle<1>{bits});
+      case 2:
+        return loop(Straddle<2>{bits});
+      default:
+        return loop(Straddle<3>{bits});
+    }
   }
 }
 
@@ -101,7 +122,7 @@ struct Strip {
   static DEVICE void arrange(Vector* stage, int skew) {
     Vector moving[kVectorsPerLane];
     if (skew) {
-      with_straddle(skew, [&](auto straddle) {
+      with_straddle<T>(skew, [&](auto straddle) {
         for_vectors(kVectors, [&](int k, int v) { moving[k] = straddle(stage[v], stage[v + 1]); });
       });
     } else if (kSwizzled) {
@@ -128,7 +149,7 @@ struct Strip {
     const u32 lead = -reinterpret_cast<u64>(body) % kLineBytes / 16;
     const auto turned = [&](u32 v) { return (v + lead) % kVectors; };
     Vector moving[kVectorsPerLane];
-    with_straddle(cut.head, [&](auto straddle) {
+    with_straddle<T>(cut.head, [&](auto straddle) {
       for_vectors(kVectors, [&](int k, int v) {
         moving[k] = straddle(stage[place(turned(v))], stage[place(turned(v) + 1)]);
       });
