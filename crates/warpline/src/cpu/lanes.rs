@@ -63,7 +63,7 @@ impl<S: Simd, T: Element> Lanes<S, T> {
         }))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn from_fn(simd: S, lane: impl Fn(usize) -> T) -> Self {
         // SAFETY: the integers have the size of a `T`.
         Self::new(unsafe { from_integers!(simd, T, |k| transmute_copy(&lane(k))) })
@@ -86,7 +86,7 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     }
 
     /// Lane `k` of the result is lane `source(k)`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn permute(self, source: impl Fn(usize) -> usize) -> Self {
         let size = size_of::<T>();
         let from = |byte: usize| (source(byte / size) % Self::COUNT * size + byte % size) as u8;
@@ -94,7 +94,7 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     }
 
     /// Takes from `other` the lanes for which `from_other(k)` holds.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn blend(self, other: Self, from_other: impl Fn(usize) -> bool) -> Self {
         let chosen =
             S::u8s::from_fn(self.0.token(), |byte| from_other(byte / size_of::<T>()).into());
@@ -119,7 +119,7 @@ impl<S: Simd, T: Element> Mask<S, T> {
     }
 
     /// From a byte for each lane, which is 0 or -1.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn widen(simd: S, flags: &[i8]) -> Self {
         let flags = &flags[..Lanes::<S, T>::COUNT];
         Self(Lanes::new(from_integers!(simd, T, |k| flags[k] as _)))

@@ -1,4 +1,8 @@
 //! What the primitives are built from on the CPU: threads, SIMD, the tree order and memory traffic.
+//!
+//! Code under a SIMD dispatch must be inlined into it to get its instruction set. An unoptimised
+//! build gives every inlined copy stack space of its own, and overflows a thread's stack. So the
+//! functions that are called most often are forced inline only without debug assertions.
 
 pub mod lanes;
 pub mod memory;

@@ -68,7 +68,7 @@ macro_rules! for_positions {
 
 /// Leaves at position `n` the total of the block that ends there, whose length is the lowest set
 /// bit of `n`. Returns the total of all the nodes, whose count is a power of two.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn up<N: Copy>(nodes: &mut [N], join: impl Fn(N, N) -> N) -> N {
     for_positions!(n in nodes.len() => for level in 0..n.trailing_zeros() {
         nodes[n - 1] = join(nodes[n - 1 - (1 << level)], nodes[n - 1]);
@@ -77,7 +77,7 @@ pub fn up<N: Copy>(nodes: &mut [N], join: impl Fn(N, N) -> N) -> N {
 }
 
 /// Turns what `up` left into inclusive prefixes, given the prefixes at the two ends.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn down<N: Copy>(nodes: &mut [N], before: Option<N>, after: N, join: impl Fn(N, N) -> N) {
     for_positions!(n in nodes.len() => if n < nodes.len() {
         let earlier = (n & (n - 1)).checked_sub(1).map(|at| nodes[at]);

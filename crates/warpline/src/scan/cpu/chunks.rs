@@ -93,15 +93,16 @@ impl<P: Problem> Task<P> for Prefixes<'_, P> {
     fn run<R: Rows<P>>(self, rows: R) -> Node<P> {
         let Self(problem, Span { range, before, after, ahead }) = self;
         let (chunk, join) = (ROWS * R::WIDTH, |left, right| problem.join(left, right));
-        let (mut start, mut counter, mut padded) =
-            (range.start, Counter::new(before), Padded::new());
+        let mut start = range.start;
+        let mut counter = Counter::new(before);
+        let mut room = MaybeUninit::uninit();
         loop {
             let (count, real) = (chunk.min(range.end - start), problem.cursor(start));
             // SAFETY: the items are within the range.
             let flags = unsafe { real.find_starts(0, count) };
             let cursor = if count < chunk {
                 // SAFETY: as above.
-                unsafe { padded.copy_in(&real, count, chunk) }
+                unsafe { Padded::copy_in(&mut room, &real, count, chunk) }
             } else {
                 problem.cursor(start)
             };
@@ -127,8 +128,8 @@ impl<P: Problem> Task<P> for Prefixes<'_, P> {
             if count == chunk {
                 return end;
             }
-            let (mut counter, wanted) =
-                (Counter::new(before), if problem.wants_total() { count } else { 0 });
+            let mut counter = Counter::new(before);
+            let wanted = if problem.wants_total() { count } else { 0 };
             // SAFETY: the copy has the results of the range's last items, and still their inputs.
             unsafe {
                 ptr::copy_nonoverlapping(cursor.output, real.output, count);
@@ -154,30 +155,26 @@ pub(super) fn each_row<T: Copy>(item: impl Fn(usize) -> T) -> [T; ROWS] {
 /// what the operator makes of the filling is never seen.
 #[repr(C, align(64))]
 struct Padded<P: Problem> {
-    input: MaybeUninit<[P::Input; MAX_ITEMS]>,
-    output: MaybeUninit<[P::Output; MAX_ITEMS]>,
+    input: [P::Input; MAX_ITEMS],
+    output: [P::Output; MAX_ITEMS],
 }
 
 impl<P: Problem> Padded<P> {
-    #[inline(always)]
-    fn new() -> Self {
-        Self { input: MaybeUninit::uninit(), output: MaybeUninit::uninit() }
-    }
-
     /// The cursor must have `count` items.
     #[inline(always)]
     unsafe fn copy_in<'a>(
-        &mut self,
+        room: &mut MaybeUninit<Self>,
         from: &Cursor<'a, P>,
         count: usize,
         chunk: usize,
     ) -> Cursor<'a, P> {
-        let input: *mut P::Input = self.input.as_mut_ptr().cast();
+        let room = room.as_mut_ptr();
         // SAFETY: the arrays hold the largest chunk, and all zeros is a valid element.
         unsafe {
+            let input: *mut P::Input = (&raw mut (*room).input).cast();
             input.copy_from_nonoverlapping(from.input, count);
             input.add(count).write_bytes(0, chunk - count);
+            Cursor { input, output: (&raw mut (*room).output).cast(), streams: false, ..*from }
         }
-        Cursor { input, output: self.output.as_mut_ptr().cast(), streams: false, ..*from }
     }
 }

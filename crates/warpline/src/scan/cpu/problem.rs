@@ -91,7 +91,7 @@ pub(super) trait Problem: Sync + Sized {
     /// The job's memory from an index on.
     fn cursor(&self, index: usize) -> Cursor<'_, Self>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn join(&self, left: Node<Self>, right: Node<Self>) -> Node<Self> {
         let value = select_unpredictable(
             right.has_start(),
@@ -102,7 +102,7 @@ pub(super) trait Problem: Sync + Sized {
     }
 
     /// An item as a node. The initial value opens every run.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn leaf(&self, value: Self::Value, starts: u64) -> Node<Self> {
         let opened = extend(self.init(), value, |init, value| self.combine(init, value));
         Partial {
@@ -112,7 +112,7 @@ pub(super) trait Problem: Sync + Sized {
     }
 
     /// The exclusive result of an item, from the prefix before it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exclusive(&self, before: Self::Value, starts_run: bool) -> Self::Value {
         select_unpredictable(starts_run, self.init().unwrap_or(before), before)
     }
@@ -134,22 +134,22 @@ impl<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs, F: Starts> Problem
     type Starts = F;
     const ALGEBRA: Algebra = Op::ALGEBRA;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn widen(item: I) -> Self::Value {
         Op::begin(O::widen(Value::<Host, _>::constant(item))).get()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn combine(&self, left: Self::Value, right: Self::Value) -> Self::Value {
         self.job.op.combine::<Host>(Value::constant(left), Value::constant(right)).get()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn combine_lanes<S: Simd>(left: S::u8s, right: S::u8s) -> S::u8s {
         Op::combine_lanes::<S>(left, right)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(result: Self::Value) -> O {
         Op::finish(Value::<Host, _>::constant(result)).get()
     }

@@ -69,7 +69,7 @@ fn starts_of<P: Problem>(flags: &Flags, at: usize) -> u64 {
 }
 
 /// A row after its sweep up, which ends in its total.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn swept<P: Problem>(chunk: &Cursor<'_, P>, at: usize, starts: u64) -> [Node<P>; WIDTH] {
     // SAFETY: the caller vouches for the row.
     let mut row = unsafe {
@@ -86,7 +86,7 @@ unsafe fn swept<P: Problem>(chunk: &Cursor<'_, P>, at: usize, starts: u64) -> [N
     row
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn scan_row<P: Problem>(
     chunk: &Cursor<'_, P>,
     at: usize,
