@@ -93,7 +93,7 @@ macro_rules! function_table {
                 })
             }
 
-            $(#[allow(dead_code)]
+            $(#[allow(dead_code, reason = "`check` calls one function by its field")]
             pub unsafe fn $method(&self, $($name: $type),*) -> $result {
                 let function = self.$method.expect("called only for a vendor that has it");
                 // SAFETY: the caller keeps the function's contract.
