@@ -8,7 +8,7 @@
 EXPORTED const Services* services;
 const Services* services;
 
-#define __device__
+#define __device__ __attribute__((visibility("default")))
 #define __global__
 #define DEVICE inline
 #define DEVICE_OUTLINED __attribute__((noinline)) inline
@@ -17,19 +17,17 @@ const Services* services;
 #define UNROLL
 #define UNROLL_IF(condition)
 
-struct Dimension {
-  unsigned x;
-};
-#define threadIdx (Dimension{services->position()->thread})
-#define blockIdx (Dimension{services->position()->block})
-#define blockDim (Dimension{services->position()->threads})
-#define gridDim (Dimension{services->position()->blocks})
+#define threadIdx (services->position()->thread)
+#define blockIdx (services->position()->block)
+#define blockDim (services->position()->threads)
+#define gridDim (services->position()->blocks)
 
-// A launch runs within the host's call, so a kernel that waits for the host must soon time out.
-inline long long clock64() {
-  static thread_local long long now;
-  return now += 1 << 24;
+inline long long clock64() { return services->cycles(); }
+inline long long wall_clock64() { return services->nanoseconds(); }
+inline void* memcpy(void* to, const void* from, u64 bytes) {
+  return __builtin_memcpy(to, from, bytes);
 }
+inline void __trap() { services->trap(); }
 
 #define MATH(name, ...)                     \
   template <class... Rest>                  \
@@ -102,5 +100,13 @@ void enter(void (*kernel)(Parameters...), void** arguments) {
   // Braces evaluate from left to right.
   Call<Parameters...>{kernel, argument<Parameters>(*arguments++)...};
 }
-#define ENTRY(name) \
+template <class... Parameters>
+constexpr auto parameter_bytes(void (*)(Parameters...)) {
+  struct List {
+    unsigned bytes[sizeof...(Parameters) + 1];
+  };
+  return List{{sizeof(Parameters)...}};
+}
+#define ENTRY(name)                                              \
+  EXPORTED const auto parameters_##name = parameter_bytes(name); \
   EXPORTED void enter_##name(void** arguments) { enter(name, arguments); }

@@ -16,6 +16,7 @@
 #include <random>
 #include <vector>
 
+#include "driver.h"
 #include "fiber.h"
 
 namespace {
@@ -161,6 +162,8 @@ class Chip {
     self().watched = nullptr;
   }
 
+  void fail(const char* why) { fault_ = why, self().done = true, pause(); }
+
  private:
   static void body() {
     chip->launch_.entry(chip->launch_.arguments);
@@ -170,7 +173,6 @@ class Chip {
   }
 
   void pause() { self().fiber.switch_to(scheduler_); }
-  void fail(const char* why) { fault_ = why, self().done = true, pause(); }
   bool one_in(size_t n) { return random_() % n == 0; }
 
   void start(Block& block) {
@@ -186,7 +188,8 @@ class Chip {
     for (unsigned index = 0; index < threads; index++) {
       Thread& thread = block.threads[index];
       thread.fiber.prepare(body, stacks + index * kStackBytes, kStackBytes);
-      thread.position = {index, queue_.back(), threads, launch_.blocks};
+      thread.position = {launch_.block.position_of(index), launch_.grid.position_of(queue_.back()),
+                         launch_.block, launch_.grid};
       thread.block = &block;
       thread.warp = &block.warps[index / width];
       if (thread.warp->size++ == 0) thread.warp->lanes = &thread;
@@ -269,11 +272,17 @@ class Chip {
 const Services kServices = {
     .position = []() -> const Position* { return &chip->self().position; },
     .shared_memory = [] { return chip->self().block->shared.get(); },
+    .nanoseconds = []() -> long long { return now += 100; },
+    .cycles = []() -> long long {
+      static const char* const percent = getenv("WARPLINE_EMULATOR_CLOCK");
+      return (now += 1) * (percent ? atoi(percent) : 100) / 100;
+    },
+    .trap = [] { chip->fail("a kernel trapped"); },
     .sync_block =
         [] {
           Thread& thread = chip->self();
           thread.polled = nullptr;
-          chip->meet(thread.block->barrier, thread.position.threads);
+          chip->meet(thread.block->barrier, thread.position.threads.count());
         },
     .meet_warp = [](unsigned word) -> const unsigned* {
       Warp& warp = *chip->self().warp;

@@ -7,6 +7,7 @@
 struct Launch {
   void (*entry)(void** arguments);
   void** arguments;
+  Extent grid, block;
   unsigned blocks, threads, shared_bytes, warp_size;
   unsigned resident_blocks;
   uint64_t seed;

@@ -29,6 +29,12 @@ std::string read_file(const std::string& path) {
   return text.str();
 }
 
+std::string quoted(const std::string& word) {
+  std::string text = "'";
+  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return text + "'";
+}
+
 // An `ENTRY` for each kernel. Its name comes last before the parameters, on the line that marks it.
 std::string entries(const std::string& source) {
   std::string text;
@@ -71,7 +77,7 @@ API nvrtcCompileProgram(Program* program, int count, const char* const* options)
   // A sanitizer's runtime is preloaded into the tests, and must stay out of the compiler.
   std::string command = "unset LD_PRELOAD; cd '" + folder + "' && " COMPILE " -I. -I..";
   for (int k = 0; k < count; k++) {
-    if (strncmp(options[k], "-D", 2) == 0) command += std::string(" ") + options[k];
+    if (strncmp(options[k], "-D", 2) == 0) command += " " + quoted(options[k]);
   }
   const bool failed = system((command + " kernel.cpp -o kernel.so 2> log").c_str()) != 0;
   program->log = read_file(folder + "/log");

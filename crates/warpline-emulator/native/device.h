@@ -2,13 +2,24 @@
 // these as a table.
 #pragma once
 
+struct Extent {
+  unsigned x, y, z;
+
+  unsigned count() const { return x * y * z; }
+  Extent position_of(unsigned index) const { return {index % x, index / x % y, index / x / y}; }
+};
+
 struct Position {
-  unsigned thread, block, threads, blocks;
+  Extent thread, block, threads, blocks;
 };
 
 struct Services {
   const Position* (*position)();
   void* (*shared_memory)();
+  // Each look at either clock takes a little of the simulated time.
+  long long (*nanoseconds)();
+  long long (*cycles)();
+  void (*trap)();
   void (*sync_block)();
   // Waits for the whole warp, and returns the word that each of its lanes brought.
   const unsigned* (*meet_warp)(unsigned word);

@@ -6,6 +6,9 @@
 //!
 //! It needs a C++20 compiler: `CXX`, or else `c++`. With `WARPLINE_SANITIZE=1`, kernels are built
 //! with AddressSanitizer and UBSan, whose runtime must then be preloaded.
+//!
+//! Events and kernels' clocks read a simulated time. `WARPLINE_EMULATOR_CLOCK=50` throttles the
+//! cards to that percentage of their clock.
 
 mod cards;
 
@@ -26,7 +29,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../native/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 8] = sources![
+const SOURCES: [(&str, &str); 11] = sources![
     "api.h",
     "arch.cuh",
     "chip.cpp",
@@ -34,7 +37,10 @@ const SOURCES: [(&str, &str); 8] = sources![
     "compiler.cpp",
     "device.h",
     "driver.cpp",
-    "fiber.h"
+    "driver.h",
+    "fiber.h",
+    "module.cpp",
+    "stream.cpp"
 ];
 
 const FLAGS: &str = "-shared -fPIC -fvisibility=hidden -fno-strict-aliasing -ffp-contract=off";
@@ -118,7 +124,7 @@ fn compile_library(folder: &Path, compile: &str) -> io::Result<()> {
         format!("#define FOLDER {folder:?}\n#define COMPILE {kernels:?}\n"),
     )?;
     let script = format!(
-        "{compile} -std=c++20 -O2 -include build.h chip.cpp compiler.cpp driver.cpp -ldl -o draft.so \
+        "{compile} -std=c++20 -O2 -include build.h *.cpp -ldl -o draft.so \
          && mv draft.so emulator.so"
     );
     let output = Command::new("sh")

@@ -117,6 +117,24 @@ pub enum Error {
         log: String,
     },
 
+    /// A module has no kernel or variable of some name.
+    #[error("the module has no {kind} named `{name}`")]
+    #[non_exhaustive]
+    UnknownSymbol {
+        /// What was looked for.
+        kind: &'static str,
+        /// The name as given.
+        name: String,
+    },
+
+    /// Work that was being [captured](crate::gpu::Gpu::capture) did what a graph cannot.
+    #[error("work that is captured in a graph cannot {action}")]
+    #[non_exhaustive]
+    Capturing {
+        /// What it did.
+        action: &'static str,
+    },
+
     /// The driver refused a call, or reported a fault in earlier work.
     #[error("{call} failed with code {code}: {message}")]
     #[non_exhaustive]

@@ -1,8 +1,11 @@
 //! What a card is and has.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 
-use super::{Attribute, Driver, Vendor, library::returned};
+use super::{
+    Attribute, Driver, Vendor,
+    library::{returned, text_of},
+};
 use crate::Result;
 
 /// A description of a GPU.
@@ -25,6 +28,10 @@ pub struct Card {
     pub shared_bytes_per_block: usize,
     /// The shared memory that a processor's blocks divide between them.
     pub shared_bytes_per_processor: usize,
+    /// The peak rate of its processors' clock.
+    pub clock_hz: u64,
+    /// The constant rate of the timer that kernels can read: `globaltimer`, or AMD's `wall_clock64`.
+    pub timer_hz: u64,
 
     /// NVIDIA's compute capability, as 90 for 9.0.
     pub(super) capability: Option<c_int>,
@@ -67,6 +74,11 @@ impl Card {
             warp_size: size(Attribute::WarpSize)?,
             shared_bytes_per_block: size(Attribute::SharedBytesPerBlock)?,
             shared_bytes_per_processor: size(Attribute::SharedBytesPerProcessor)?,
+            clock_hz: 1000 * number(Attribute::ClockKilohertz)? as u64,
+            timer_hz: match vendor {
+                Vendor::Nvidia => 1_000_000_000,
+                Vendor::Amd => 1000 * number(Attribute::TimerKilohertz)? as u64,
+            },
             capability,
             cooperative: number(Attribute::CooperativeLaunch)? != 0,
             pooled: vendor.trusts_pools() && number(Attribute::MemoryPools)? != 0,
@@ -87,8 +99,4 @@ impl Card {
     pub(super) fn has_bulk_copies(&self) -> bool {
         self.capability.is_some_and(|capability| capability >= 90)
     }
-}
-
-fn text_of(bytes: &[u8]) -> String {
-    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Card, Handle, Vendor,
+    Card, Handle, Source, Vendor,
     cache::Cache,
     library::{self, function_table, returned},
 };
@@ -146,14 +146,24 @@ impl Compiler {
     }
 
     /// The machine code for a source, from the cache if it is there.
-    pub fn build(&self, source: &str, cache: Option<&Cache>) -> Result<Vec<u8>> {
-        let identity = format!("{} {} {:?}", self.name, self.driver_version, self.options);
-        let key = Cache::key([&identity, source].into_iter().chain(HEADERS.map(|(_, text)| text)));
+    pub fn build(&self, source: &Source, cache: Option<&Cache>) -> Result<Vec<u8>> {
+        let mut options: Vec<&str> = self.options.iter().map(String::as_str).collect();
+        if source.strict_floats {
+            options.extend(self.rtc.vendor.strict_float_options());
+        }
+        options.extend(source.options.iter().map(String::as_str));
+        // The key cannot see into files.
+        let reads_files = |option: &&str| option.starts_with("-I") || option.contains("-include");
+        let cache = cache.filter(|_| !options.iter().any(reads_files));
+
+        let (source, headers) = (&*source.text, HEADERS.map(|(_, text)| text));
+        let identity = format!("{} {} {options:?}", self.name, self.driver_version);
+        let key = Cache::key([&identity, source].into_iter().chain(headers));
         if let Some(code) = cache.and_then(|cache| cache.read(key)) {
             return Ok(code);
         }
         let start = Instant::now();
-        let code = (self.compile(source))
+        let code = (self.compile(source, &options))
             .map_err(|log| Error::Compile { architecture: self.architecture.clone(), log })?;
         log::debug!("compiled {key:032x} for {} in {:.2?}", self.architecture, start.elapsed());
         if let Some(cache) = cache {
@@ -162,12 +172,15 @@ impl Compiler {
         Ok(code)
     }
 
-    fn compile(&self, source: &str) -> Result<Vec<u8>, String> {
+    fn compile(&self, source: &str, options: &[&str]) -> Result<Vec<u8>, String> {
         let rtc = &self.rtc;
         let source = CString::new(source).map_err(|_| "the source holds a NUL character")?;
+        if options.iter().any(|option| option.contains('\0')) {
+            return Err("an option holds a NUL character".into());
+        }
         let names = CStrings::new(HEADERS.map(|(name, _)| name));
         let texts = CStrings::new(HEADERS.map(|(_, text)| text));
-        let options = CStrings::new(self.options.iter().map(String::as_str));
+        let options = CStrings::new(options.iter().copied());
 
         // SAFETY: the lists have the lengths given and outlive the program, and each output has
         // the size that was asked for just before.
@@ -203,7 +216,7 @@ struct CStrings {
 
 impl CStrings {
     fn new<'a>(strings: impl IntoIterator<Item = &'a str>) -> Self {
-        let owners = strings.into_iter().map(|text| CString::new(text).expect("ours hold no NUL"));
+        let owners = strings.into_iter().map(|text| CString::new(text).expect("none holds a NUL"));
         let owners: Vec<_> = owners.collect();
         Self { pointers: owners.iter().map(|text| text.as_ptr()).collect(), _owners: owners }
     }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{Error, Result};
 
-/// A context, stream, event, module or function.
+/// A context, stream, event, graph, module, function or variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub(super) struct Handle(pub *mut c_void);
@@ -40,9 +40,15 @@ impl Default for HipProperties {
 pub(super) const OUT_OF_MEMORY: c_int = 2;
 const NO_DEVICE: c_int = 100;
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
+pub(super) const NOT_FOUND: c_int = 500;
+/// The capture mode that leaves other libraries' calls alone.
+pub(super) const CAPTURE_RELAXED: c_int = 2;
 
-/// `CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES`.
+// Of `CUfunction_attribute` and `CUjit_option`.
+pub(super) const STATIC_SHARED_BYTES: c_int = 1;
 pub(super) const MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
+pub(super) const JIT_ERROR_LOG: c_int = 5;
+pub(super) const JIT_ERROR_LOG_BYTES: c_int = 6;
 
 function_table! {
     /// A vendor's driver, initialised.
@@ -69,6 +75,15 @@ function_table! {
     create_stream = "cuStreamCreate" | "hipStreamCreateWithFlags" (stream: *mut Handle, flags: c_uint);
     destroy_stream = "cuStreamDestroy_v2" | "hipStreamDestroy" (stream: Handle);
     await_stream = "cuStreamSynchronize" | "hipStreamSynchronize" (stream: Handle);
+    await_card = "cuCtxSynchronize" | "hipDeviceSynchronize" ();
+
+    begin_capture = "cuStreamBeginCapture_v2" | "hipStreamBeginCapture" (stream: Handle, mode: c_int);
+    end_capture = "cuStreamEndCapture" | "hipStreamEndCapture" (stream: Handle, graph: *mut Handle);
+    destroy_graph = "cuGraphDestroy" | "hipGraphDestroy" (graph: Handle);
+    instantiate = "cuGraphInstantiateWithFlags" | "hipGraphInstantiateWithFlags"
+        (executable: *mut Handle, graph: Handle, flags: u64);
+    destroy_executable = "cuGraphExecDestroy" | "hipGraphExecDestroy" (executable: Handle);
+    replay = "cuGraphLaunch" | "hipGraphLaunch" (executable: Handle, stream: Handle);
 
     create_event = "cuEventCreate" | "hipEventCreateWithFlags" (event: *mut Handle, flags: c_uint);
     destroy_event = "cuEventDestroy_v2" | "hipEventDestroy" (event: Handle);
@@ -91,10 +106,17 @@ function_table! {
     copy = "cuMemcpyDtoDAsync_v2" | "hipMemcpyDtoDAsync"
         (to: *mut u8, from: *const u8, bytes: usize, stream: Handle);
 
-    load_module = "cuModuleLoadData" | "hipModuleLoadData" (module: *mut Handle, image: *const u8);
+    load_module = "" | "hipModuleLoadData" (module: *mut Handle, image: *const u8);
+    load_module_with = "cuModuleLoadDataEx" | "" (
+        module: *mut Handle, image: *const u8,
+        option_count: c_uint, options: *mut c_int, values: *mut *mut c_void
+    );
+    variable = "cuModuleGetGlobal_v2" | "hipModuleGetGlobal"
+        (start: *mut *mut u8, bytes: *mut usize, module: Handle, name: *const c_char);
     unload_module = "cuModuleUnload" | "hipModuleUnload" (module: Handle);
     function = "cuModuleGetFunction" | "hipModuleGetFunction"
         (function: *mut Handle, module: Handle, name: *const c_char);
+    function_attribute = "cuFuncGetAttribute" | "" (value: *mut c_int, attribute: c_int, function: Handle);
     set_function_attribute = "cuFuncSetAttribute" | "" (function: Handle, attribute: c_int, value: c_int);
     occupancy = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
         | "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor"

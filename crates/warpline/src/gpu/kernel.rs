@@ -1,58 +1,17 @@
-//! Loaded machine code, and launching it.
+//! Launching a kernel.
 
 use std::{
-    ffi::{CStr, c_int, c_void},
-    fmt,
+    ffi::{c_int, c_void},
     marker::PhantomData,
     ptr,
-    sync::Arc,
 };
 
-use super::{Handle, Stream, Vendor, driver::MAX_DYNAMIC_SHARED_BYTES, library::returned};
+use super::{
+    Handle, Module, Vendor,
+    driver::{MAX_DYNAMIC_SHARED_BYTES, STATIC_SHARED_BYTES},
+    library::returned,
+};
 use crate::Result;
-
-/// Compiled source, loaded on a GPU. See [`Gpu::compile`](super::Gpu::compile).
-#[derive(Clone, Debug)]
-pub struct Module(Arc<Loaded>);
-
-struct Loaded {
-    stream: Arc<Stream>,
-    handle: Handle,
-}
-
-impl Module {
-    pub(super) fn load(stream: &Arc<Stream>, code: &[u8]) -> Result<Self> {
-        // SAFETY: the code is a whole image, as the compiler made it.
-        let handle = stream
-            .enter(|driver| returned(|to| unsafe { driver.load_module(to, code.as_ptr()) }))?;
-        Ok(Self(Arc::new(Loaded { stream: stream.clone(), handle })))
-    }
-
-    /// The `extern "C" __global__` function of this name.
-    pub fn kernel(&self, name: &CStr) -> Result<Kernel> {
-        let Loaded { stream, handle } = &*self.0;
-        let function = stream.enter(|driver| {
-            // SAFETY: the module is alive.
-            returned(|to| unsafe { driver.function(to, *handle, name.as_ptr()) })
-        })?;
-        Ok(Kernel { module: self.clone(), function })
-    }
-}
-
-impl fmt::Debug for Loaded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} on {}", self.handle.0, self.stream.name)
-    }
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        // SAFETY: no kernel of the module is left, and its launches are waited for.
-        self.stream.clean_up(|driver| unsafe {
-            driver.await_stream(self.stream.handle).and(driver.unload_module(self.handle))
-        });
-    }
-}
 
 /// A function of a [`Module`].
 #[derive(Clone, Debug)]
@@ -62,6 +21,21 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub(super) fn new(module: &Module, function: Handle, shared_bytes: usize) -> Result<Self> {
+        // NVIDIA's kernels must ask for more than 48 KiB. Asking costs nothing until it is used.
+        // SAFETY: the function is alive, and the only pointer is to the result.
+        module.stream().enter(|driver| unsafe {
+            if driver.vendor == Vendor::Amd {
+                return Ok(());
+            }
+            let fixed =
+                returned(|to| driver.function_attribute(to, STATIC_SHARED_BYTES, function))?;
+            let rest = shared_bytes as c_int - fixed;
+            driver.set_function_attribute(function, MAX_DYNAMIC_SHARED_BYTES, rest)
+        })?;
+        Ok(Self { module: module.clone(), function })
+    }
+
     /// Enqueues the kernel on its device's stream.
     ///
     /// # Safety
@@ -70,79 +44,61 @@ impl Kernel {
     /// read only this device's memory that is borrowed during the call, and write only what is
     /// borrowed exclusively.
     pub unsafe fn launch(&self, grid: Grid, arguments: &[Argument<'_>]) -> Result<()> {
-        let (stream, function) = (self.stream(), self.function);
-        let Grid { blocks, threads, shared_bytes, cooperative } = grid;
-        let arguments = arguments.as_ptr().cast_mut().cast();
+        let (stream, f) = (self.module.stream(), self.function);
+        let Grid { blocks: [x, y, z], threads: [i, j, k], shared_bytes, cooperative } = grid;
+        let (on, arguments) = (stream.handle, arguments.as_ptr().cast_mut().cast());
         // SAFETY: the driver only reads the arguments, and the caller vouches for them.
         stream.enter(|driver| unsafe {
-            let on = stream.handle;
             if cooperative {
-                driver.launch_cooperative(
-                    function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    shared_bytes,
-                    on,
-                    arguments,
-                )
+                driver.launch_cooperative(f, x, y, z, i, j, k, shared_bytes, on, arguments)
             } else {
-                driver.launch(
-                    function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    shared_bytes,
-                    on,
-                    arguments,
-                    ptr::null_mut(),
-                )
+                driver.launch(f, x, y, z, i, j, k, shared_bytes, on, arguments, ptr::null_mut())
             }
         })
     }
 
-    /// Allows the kernel the grid's shared memory, and says how many such blocks a processor holds.
-    pub(crate) fn fit(&self, grid: Grid) -> Result<usize> {
-        let (function, bytes) = (self.function, grid.shared_bytes);
-        // SAFETY: the function is alive, and the only pointer is to the result.
-        self.stream().enter(|driver| unsafe {
-            if driver.vendor == Vendor::Nvidia {
-                driver.set_function_attribute(
-                    function,
-                    MAX_DYNAMIC_SHARED_BYTES,
-                    bytes as c_int,
-                )?;
-            }
-            let threads = grid.threads as c_int;
-            Ok(returned(|to| driver.occupancy(to, function, threads, bytes as usize))? as usize)
-        })
-    }
-
-    fn stream(&self) -> &Stream {
-        &self.module.0.stream
+    /// How many of the grid's blocks a processor holds at once: zero if one does not fit.
+    pub fn blocks_per_processor(&self, grid: Grid) -> Result<usize> {
+        let threads = grid.threads.into_iter().fold(1, u32::saturating_mul);
+        let (threads, bytes) = (threads.min(1 << 30) as c_int, grid.shared_bytes as usize);
+        let blocks = self.module.stream().enter(|driver| {
+            // SAFETY: the function is alive, and the only pointer is to the result.
+            returned(|to| unsafe { driver.occupancy(to, self.function, threads, bytes) })
+        })?;
+        Ok(blocks as usize)
     }
 }
 
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
-    pub(crate) blocks: u32,
-    pub(crate) threads: u32,
-    pub(crate) shared_bytes: u32,
-    /// Whether all blocks must be resident at once, because they wait for each other.
-    pub(crate) cooperative: bool,
+    blocks: [u32; 3],
+    threads: [u32; 3],
+    shared_bytes: u32,
+    cooperative: bool,
 }
 
 impl Grid {
     /// A row of `blocks` blocks, of `threads` threads each.
     pub fn new(blocks: u32, threads: u32) -> Self {
+        Self::xyz([blocks, 1, 1], [threads, 1, 1])
+    }
+
+    /// Blocks and their threads in three dimensions.
+    pub fn xyz(blocks: [u32; 3], threads: [u32; 3]) -> Self {
         Self { blocks, threads, shared_bytes: 0, cooperative: false }
+    }
+
+    /// Gives each block dynamic shared memory, up to all that the card allows.
+    #[must_use]
+    pub fn shared_bytes(self, shared_bytes: u32) -> Self {
+        Self { shared_bytes, ..self }
+    }
+
+    /// Whether all blocks must be resident at once, so that they can wait for each other.
+    #[must_use]
+    pub fn cooperative(self, cooperative: bool) -> Self {
+        Self { cooperative, ..self }
     }
 }
 

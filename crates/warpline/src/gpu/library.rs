@@ -3,6 +3,7 @@
 use std::{
     env,
     error::Error,
+    ffi::CStr,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -108,4 +109,9 @@ pub(super) use function_table;
 pub(super) fn returned<T: Default, E>(call: impl FnOnce(*mut T) -> Result<(), E>) -> Result<T, E> {
     let mut value = T::default();
     call(&raw mut value).map(|()| value)
+}
+
+/// The C string at the start of a buffer.
+pub(super) fn text_of(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
 }

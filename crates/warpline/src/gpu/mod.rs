@@ -6,10 +6,13 @@ mod cache;
 mod card;
 mod compiler;
 mod driver;
+mod graph;
 mod kernel;
 mod library;
+mod module;
 mod scratch;
 mod signal;
+mod source;
 mod stream;
 mod vendor;
 
@@ -26,13 +29,16 @@ use cache::Cache;
 pub use card::Card;
 use compiler::Compiler;
 use driver::{Driver, Handle};
-pub use kernel::{Argument, Grid, Kernel, Module};
+pub use graph::Graph;
+pub use kernel::{Argument, Grid, Kernel};
 use library::returned;
+pub use module::{Module, Variable};
 pub(crate) use scratch::MAILBOX_WORDS;
 use scratch::Scratch;
 pub use signal::{Event, HostFlag};
-pub(crate) use stream::Allocation;
+pub use source::Source;
 use stream::Stream;
+pub(crate) use stream::{Allocation, Direction};
 use vendor::Attribute;
 pub(crate) use vendor::Vendor;
 
@@ -90,12 +96,45 @@ impl Gpu {
         self.stream.handle.0
     }
 
-    /// Compiles CUDA or HIP C++17 for this card, through the disk cache, and loads it.
+    /// Compiles source for this card, through the disk cache, and loads it.
     ///
-    /// The source can include no toolkit header. `WARP_SIZE` is defined, and floating-point
-    /// operations are not fused.
-    pub fn compile(&self, source: &str) -> Result<Module> {
-        Module::load(&self.stream, &self.compiler.build(source, self.cache.as_ref())?)
+    /// Headers that an `-I` option finds are not part of the cache's key, so such a source is
+    /// compiled every time.
+    pub fn compile(&self, source: impl Into<Source>) -> Result<Module> {
+        let code = self.compiler.build(&source.into(), self.cache.as_ref())?;
+        // SAFETY: the code is a whole image, as the compiler made it.
+        unsafe { Module::load(self, &code) }
+    }
+
+    /// Loads code that was compiled elsewhere: PTX, a cubin or a fat binary, or AMD's code object.
+    ///
+    /// # Safety
+    ///
+    /// A binary must be whole and undamaged, since the driver trusts the sizes in it.
+    pub unsafe fn load(&self, code: &[u8]) -> Result<Module> {
+        // The zeros end a text, and give the driver a header's worth to look at.
+        // SAFETY: the caller vouches for a binary.
+        unsafe { Module::load(self, &[code, &[0; 64]].concat()) }
+    }
+
+    /// Records the work that `enqueue` puts on this device's stream, without running it.
+    ///
+    /// It must not wait, allocate or free, so run a primitive once before you capture it.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may use the device meanwhile: its work would be recorded instead of run.
+    pub unsafe fn capture<E: From<Error>>(
+        &self,
+        enqueue: impl FnOnce() -> Result<(), E>,
+    ) -> Result<Graph, E> {
+        Graph::capture(&self.stream, enqueue)
+    }
+
+    /// Waits for this process's work on all streams of the card, other libraries' included.
+    pub fn synchronize_card(&self) -> Result<()> {
+        // SAFETY: it takes no argument.
+        self.stream.enter(|driver| unsafe { driver.await_card() })
     }
 
     /// An event on this device's stream, not yet recorded.
@@ -210,9 +249,6 @@ impl Gpu {
         Ok(memory)
     }
 
-    /// Copies within the device, or waits for a copy to or from the host: were the host's memory
-    /// pinned, the copy would outlive its borrow.
-    ///
     /// # Safety
     ///
     /// Both ranges must be valid, apart, and where `direction` says.
@@ -223,26 +259,9 @@ impl Gpu {
         bytes: usize,
         direction: Direction,
     ) -> Result<()> {
-        let on = self.stream.handle;
-        // SAFETY: the caller vouches for the ranges.
-        self.stream.enter(|driver| unsafe {
-            match direction {
-                Direction::Within => driver.copy(to, from, bytes, on),
-                Direction::Up => driver.upload(to, from, bytes, on).and(driver.await_stream(on)),
-                Direction::Down => {
-                    driver.download(to, from, bytes, on).and(driver.await_stream(on))
-                }
-            }
-        })
+        // SAFETY: the contract is the same.
+        unsafe { self.stream.copy(to, from, bytes, direction) }
     }
-}
-
-/// Which way a copy goes: up is from the host to the device.
-#[derive(Clone, Copy)]
-pub(crate) enum Direction {
-    Up,
-    Down,
-    Within,
 }
 
 impl fmt::Debug for Gpu {

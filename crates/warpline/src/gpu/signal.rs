@@ -101,7 +101,7 @@ impl fmt::Debug for HostFlag {
 impl Drop for HostFlag {
     fn drop(&mut self) {
         // SAFETY: kernels that may read the word are waited for.
-        self.stream.clean_up(|driver| unsafe {
+        self.stream.release(|driver| unsafe {
             driver.await_stream(self.stream.handle).and(driver.free_host(self.word.as_ptr().cast()))
         });
     }

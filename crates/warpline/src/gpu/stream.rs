@@ -1,6 +1,13 @@
 //! A stream on a card, and the memory that is allocated, moved and freed in its order.
 
-use std::{ffi::c_int, ptr::NonNull, sync::Arc};
+use std::{
+    ffi::c_int,
+    ptr::NonNull,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use super::{
     Driver, Handle, Vendor,
@@ -59,6 +66,10 @@ pub(super) struct Stream {
     /// The device's name, such as `cuda:0`.
     pub name: String,
     pooled: bool,
+    /// Whether a graph is being recorded, and whether something that it may use was dropped.
+    /// Relaxed: only the recording thread uses the device meanwhile.
+    capturing: AtomicBool,
+    spoiled: AtomicBool,
 }
 
 impl Stream {
@@ -75,7 +86,8 @@ impl Stream {
         // SAFETY: the only pointer is to the result.
         let create = || returned(|to| unsafe { driver.create_stream(to, STREAM_NON_BLOCKING) });
         let handle = context.around(&driver, create)?;
-        Ok(Self { driver, context, handle, name, pooled })
+        let (capturing, spoiled) = Default::default();
+        Ok(Self { driver, context, handle, name, pooled, capturing, spoiled })
     }
 
     /// Gives `work` the driver, with this stream's context current.
@@ -90,14 +102,71 @@ impl Stream {
         }
     }
 
+    /// As `clean_up`, for what recorded work may use. During a capture it leaks, and fails that.
+    pub fn release(&self, work: impl FnOnce(&Driver) -> Result<()>) {
+        if self.capturing.load(Relaxed) {
+            self.spoiled.store(true, Relaxed);
+        } else {
+            self.clean_up(work);
+        }
+    }
+
+    /// Returns whether anything was released during the capture before.
+    pub fn set_capturing(&self, capturing: bool) -> bool {
+        self.capturing.store(capturing, Relaxed);
+        self.spoiled.swap(false, Relaxed)
+    }
+
+    fn refuse_in_capture(&self, action: &'static str) -> Result<()> {
+        if self.capturing.load(Relaxed) { Err(Error::Capturing { action }) } else { Ok(()) }
+    }
+
     pub fn vendor(&self) -> Vendor {
         self.driver.vendor
     }
 
     pub fn synchronize(&self) -> Result<()> {
+        self.refuse_in_capture("wait")?;
         // SAFETY: the stream is alive.
         self.enter(|driver| unsafe { driver.await_stream(self.handle) })
     }
+
+    /// Copies within the device, or waits for a copy to or from the host: were the host's memory
+    /// pinned, the copy would outlive its borrow.
+    ///
+    /// # Safety
+    ///
+    /// Both ranges must be valid, apart, and where `direction` says.
+    pub unsafe fn copy(
+        &self,
+        to: *mut u8,
+        from: *const u8,
+        bytes: usize,
+        direction: Direction,
+    ) -> Result<()> {
+        if direction != Direction::Within {
+            self.refuse_in_capture("copy to or from the host")?;
+        }
+        let on = self.handle;
+        // SAFETY: the caller vouches for the ranges.
+        self.enter(|driver| unsafe {
+            match direction {
+                Direction::Within => driver.copy(to, from, bytes, on),
+                Direction::Up => driver.upload(to, from, bytes, on).and(driver.await_stream(on)),
+                Direction::Down => {
+                    driver.download(to, from, bytes, on).and(driver.await_stream(on))
+                }
+            }
+        })
+    }
+}
+
+/// Which way a copy goes: up is from the host to the device.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    Up,
+    Down,
+    Within,
 }
 
 impl Drop for Stream {
@@ -121,6 +190,7 @@ unsafe impl Sync for Allocation {}
 impl Allocation {
     /// Uninitialised memory of one byte or more.
     pub(super) fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Self> {
+        stream.refuse_in_capture("allocate, as a first call does")?;
         let start = stream.enter(|driver| {
             // SAFETY: the only pointer is to the result.
             returned(|to| unsafe {
@@ -149,7 +219,7 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let (stream, start) = (&self.stream, self.start.as_ptr());
         // SAFETY: all uses of the memory are on this stream, ahead of the free.
-        stream.clean_up(|driver| unsafe {
+        stream.release(|driver| unsafe {
             if stream.pooled {
                 driver.free_async(start, stream.handle)
             } else {

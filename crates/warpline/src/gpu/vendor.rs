@@ -16,6 +16,9 @@ pub(super) enum Attribute {
     SharedBytesPerBlock,
     SharedBytesPerProcessor,
     L2Bytes,
+    ClockKilohertz,
+    /// AMD's alone.
+    TimerKilohertz,
     CooperativeLaunch,
     MemoryPools,
     Major,
@@ -86,6 +89,8 @@ impl Vendor {
             Attribute::SharedBytesPerBlock => self.pick(97, 74),
             Attribute::SharedBytesPerProcessor => self.pick(81, 10002),
             Attribute::L2Bytes => self.pick(38, 19),
+            Attribute::ClockKilohertz => self.pick(13, 5),
+            Attribute::TimerKilohertz => 10017,
             Attribute::CooperativeLaunch => self.pick(95, 10),
             Attribute::MemoryPools => self.pick(115, 88),
             Attribute::Major => self.pick(75, 23),
@@ -104,13 +109,17 @@ impl Vendor {
         self.pick(0x2, 0x4000_0002)
     }
 
-    /// The options that give floats Rust's meaning: nothing fused, denormals kept.
     pub(super) fn compiler_options(self, architecture: &str) -> Vec<String> {
-        let (target, rest): (_, &[&str]) = self.pick(
-            ("--gpu-architecture", &["--fmad=false", "--ftz=false", "-default-device"]),
-            ("--offload-arch", &["-O3", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero"]),
-        );
-        let common = [format!("{target}={architecture}"), "-std=c++17".into()];
-        common.into_iter().chain(rest.iter().map(|&option| option.into())).collect()
+        let (target, other) =
+            self.pick(("--gpu-architecture", "-default-device"), ("--offload-arch", "-O3"));
+        vec![format!("{target}={architecture}"), "-std=c++17".into(), other.into()]
+    }
+
+    /// The options that give floats Rust's meaning: nothing fused, denormals kept.
+    pub(super) fn strict_float_options(self) -> [&'static str; 2] {
+        self.pick(
+            ["--fmad=false", "--ftz=false"],
+            ["-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero"],
+        )
     }
 }

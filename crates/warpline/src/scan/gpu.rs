@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Combine, Element, Operator, Result, Widen,
     device::ScalarSource,
-    gpu::{Argument, Gpu, Kernel},
+    gpu::{self, Argument, Gpu, Kernel},
     op::{Algebra, Source, device_alignment},
     runs::Runs,
 };
@@ -119,9 +119,10 @@ impl Program {
         let mut shape = Shape::plan(gpu.card(), gpu.uses_bulk_copies(), types.sizes, tier);
         loop {
             let source = [&definitions, &shape.definitions(), include_str!("kernel.cuh")].concat();
-            let kernel = gpu.compile(&source)?.kernel(c"scan")?;
+            let kernel = gpu.compile(gpu::Source::new(source).strict_floats())?.kernel(c"scan")?;
             // Only the compiler knows how many registers the operator takes.
-            let resident = kernel.fit(shape.grid(u64::MAX))? * gpu.card().processors;
+            let resident =
+                kernel.blocks_per_processor(shape.grid(u64::MAX))? * gpu.card().processors;
             if !shape.shrink_to(resident) {
                 log::debug!("scan on {}: {shape:?}", gpu.name());
                 return Ok(Self { kernel, shape });

@@ -133,12 +133,9 @@ impl Shape {
 
     pub fn grid(&self, length: u64) -> Grid {
         let blocks = length.div_ceil(self.tile_items() as u64).clamp(1, self.blocks as u64) as u32;
-        Grid {
-            blocks,
-            threads: ((self.warps + 1) * self.warp_size) as u32,
-            shared_bytes: self.shared_bytes() as u32,
-            cooperative: blocks > 1,
-        }
+        Grid::new(blocks, ((self.warps + 1) * self.warp_size) as u32)
+            .shared_bytes(self.shared_bytes() as u32)
+            .cooperative(blocks > 1)
     }
 
     pub fn definitions(&self) -> String {

@@ -6,6 +6,7 @@ mod arithmetic;
 mod compilers;
 mod data;
 mod emulator;
+mod kernels;
 mod memory;
 mod operators;
 mod scan;

@@ -1,0 +1,67 @@
+//! Work that is recorded once and replayed.
+
+use std::{
+    fmt,
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+};
+
+use super::{Handle, Stream, driver::CAPTURE_RELAXED, library::returned};
+use crate::{Error, Result};
+
+/// Recorded work, from [`Gpu::capture`](super::Gpu::capture).
+pub struct Graph {
+    stream: Arc<Stream>,
+    executable: Handle,
+}
+
+impl Graph {
+    pub(super) fn capture<E: From<Error>>(
+        stream: &Arc<Stream>,
+        enqueue: impl FnOnce() -> Result<(), E>,
+    ) -> Result<Self, E> {
+        // SAFETY: the stream is alive.
+        stream.enter(|driver| unsafe { driver.begin_capture(stream.handle, CAPTURE_RELAXED) })?;
+        stream.set_capturing(true);
+        let enqueued = panic::catch_unwind(AssertUnwindSafe(enqueue));
+        let spoiled = stream.set_capturing(false);
+        // SAFETY: the only pointers are to the results, and the executable outlives its template.
+        let graph = stream.enter(|driver| unsafe {
+            let template = returned(|to| driver.end_capture(stream.handle, to))?;
+            let executable = returned(|to| driver.instantiate(to, template, 0));
+            let graph = executable.map(|executable| Self { stream: stream.clone(), executable });
+            driver.destroy_graph(template).and(graph)
+        });
+        enqueued.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
+        if spoiled {
+            return Err(Error::Capturing { action: "free a buffer or a module" }.into());
+        }
+        Ok(graph?)
+    }
+
+    /// Enqueues the recorded work, with the arguments that it had then.
+    ///
+    /// # Safety
+    ///
+    /// The buffers, modules and scratch that it uses must still be there, and it must be free to
+    /// use them as the recorded calls did.
+    pub unsafe fn replay(&self) -> Result<()> {
+        // SAFETY: both handles are alive, and the caller vouches for the rest.
+        self.stream.enter(|driver| unsafe { driver.replay(self.executable, self.stream.handle) })
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Graph({})", self.stream.name)
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the handle again, and its replays are waited for.
+        self.stream.release(|driver| unsafe {
+            driver.await_stream(self.stream.handle).and(driver.destroy_executable(self.executable))
+        });
+    }
+}
