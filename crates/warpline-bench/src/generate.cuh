@@ -1,38 +1,98 @@
-// The twins of the generators in `generate.rs`, which defines `Item` ahead of this file.
+// The twin of `generate.rs`. The host defines ITEM.
 
 using u64 = unsigned long long;
+using Item = ITEM;
+constexpr bool kIsInteger = Item(0.5) == 0;
 
-struct Parameters {
-  double values[2][2];
+enum Kind : u64 { kUniform, kEntropy, kNormal, kZipf, kAscending, kKeyRuns };
+
+struct Distribution {
+  Kind kind;
+  double low, width, shape, last;
 };
 
-__device__ double unit(u64 seed, u64 at) {
+struct Recipe {
+  Distribution parts[4];
+  u64 ends[4];
+  u64 part_count, is_shuffled, seed, length;
+};
+
+__device__ inline u64 scramble(u64 seed, u64 at) {
   u64 z = seed + (at + 1) * 0x9e3779b97f4a7c15ull;
   z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
   z = (z ^ z >> 27) * 0x94d049bb133111ebull;
-  return ((z ^ z >> 31) >> 11) * 0x1p-53;
+  return z ^ z >> 31;
 }
 
-template <class Make>
-__device__ void fill(Item* items, u64 count, Make make) {
+__device__ inline double unit(u64 seed, u64 at) { return (scramble(seed, at) >> 11) * 0x1p-53; }
+
+__device__ inline u64 shuffled(u64 seed, u64 at, u64 length) {
+  int half = 1;
+  while ((length - 1) >> half >> half) half++;
+  const u64 mask = (1ull << half) - 1;
+  do {
+    for (u64 round = 0; round < 4; round++)
+      at =
+          (at & mask) << half | ((at >> half ^ scramble(scramble(seed, ~round), at & mask)) & mask);
+  } while (at >= length);
+  return at;
+}
+
+__device__ inline Item number(double x) { return Item(kIsInteger ? floor(x) : x); }
+
+__device__ inline Item both(Item a, Item b) {
+  u64 x = 0, y = 0;
+  memcpy(&x, &a, sizeof a), memcpy(&y, &b, sizeof b);
+  x &= y;
+  memcpy(&a, &x, sizeof a);
+  return a;
+}
+
+__device__ inline Item draw(Distribution d, u64 seed, u64 at, u64 length) {
+  const auto within = [&](double share) {
+    const double x = d.low + share * d.width;
+    return x < d.last ? number(x) : number(d.last);
+  };
+  const auto nth = [&](u64 k) { return unit(k ? scramble(seed, ~k) : seed, at); };
+  switch (d.kind) {
+    case kEntropy: {
+      Item item = within(d.shape == 0 ? unit(seed, 0) : nth(0));
+      for (u64 k = 1; k < u64(d.shape); k++) item = both(item, within(nth(k)));
+      return item;
+    }
+    case kNormal: {
+      double sum = 0;
+      for (u64 k = 0; k < 12; k++) sum += nth(k);
+      return within(sum / 12);
+    }
+    case kZipf: {
+      double rank = 1, root = d.shape + 1;
+      for (u64 bits = scramble(seed, at), k = 0; k < 32; k++, bits >>= 1) {
+        root = sqrt(root);
+        if (bits & 1) rank *= root;
+      }
+      return within((rank - 1) / d.shape);
+    }
+    case kAscending:
+      return within((double(at) + nth(0)) / double(length));
+    case kKeyRuns: {
+      const u64 period = u64(d.shape) + 1, first_run = 1 + u64(unit(seed, at / period) * d.shape);
+      return number(d.low +
+                    double((2 * (at / period) + (at % period >= first_run)) % u64(d.width)));
+    }
+    default:
+      return within(nth(0));
+  }
+}
+
+extern "C" __global__ void generate(Item* items, Recipe recipe) {
   const u64 threads = u64(gridDim.x) * blockDim.x;
-  for (u64 at = u64(blockIdx.x) * blockDim.x + threadIdx.x; at < count; at += threads)
-    items[at] = make(at);
-}
-
-extern "C" __global__ void uniform(Item* items, u64 count, u64 seed, Parameters parameters) {
-  fill(items, count, [&](u64 at) {
-    const auto [low, width] = parameters.values[at % 2];
-    const double x = low + unit(seed, at) * width;
-    return Item(Item(0.5) == 0 ? floor(x) : x);
-  });
-}
-
-extern "C" __global__ void key_runs(Item* keys, u64 count, u64 seed, Parameters parameters) {
-  const double longest = parameters.values[0][0];
-  const u64 period = u64(longest) + 1;
-  fill(keys, count, [&](u64 at) {
-    const u64 first_run = 1 + u64(unit(seed, at / period) * longest);
-    return Item(2 * (at / period) + (at % period >= first_run));
-  });
+  for (u64 at = u64(blockIdx.x) * blockDim.x + threadIdx.x; at < recipe.length; at += threads) {
+    u64 part = at % recipe.part_count;
+    if (recipe.is_shuffled) {
+      const u64 rank = shuffled(recipe.seed, at, recipe.length);
+      for (part = 0; rank >= recipe.ends[part];) part++;
+    }
+    items[at] = draw(recipe.parts[part], recipe.seed, at, recipe.length);
+  }
 }

@@ -1,49 +1,77 @@
-//! A benchmark harness for GPU kernels and parallel CPU code.
+//! A benchmark harness for GPU kernels and CPU code, with the flags and files of NVBench and Google
+//! Benchmark.
 //!
 //! A [`Benchmark`] is a function and its [`Axis`]es. The function is called for each combination of
-//! their values, sets up its data, and races our code against a limit and any peers. Results are
-//! checked before they are timed, and samples are interleaved so that drift hits all alike.
+//! their values, sets up its data, and times some work. Put this in `benches/scan.rs`, with
+//! `harness = false` for it in `Cargo.toml`:
 //!
-//! ```
-//! use warpline::{Buffer, Scan, op::Sum};
-//! use warpline_bench::{Axis, Benchmark, Contender, Options, Result, State};
+//! ```no_run
+//! use warpline::{Scan, op::Sum};
+//! use warpline_bench::{Axis, Benchmark, Harness, Result, State};
 //!
 //! fn scan(state: &mut State) -> Result<()> {
-//!     let (device, length) = (state.device().clone(), state.integer("Elements")? as usize);
-//!     let mut items = device.upload(&vec![1u32; length])?;
+//!     let (device, length) = (state.device(), state.integer("Elements")?);
+//!     let mut items = device.zeros::<u32>(length)?;
 //!     state.work(length, 8 * length);
-//!     let ours = Contender::ours(|items: &mut Buffer<u32>| {
-//!         Ok(Scan::inclusive(Sum).run_in_place(&device, items)?)
-//!     });
-//!     state.race(&mut items, vec![ours])
+//!     state.time(|| Ok(Scan::inclusive(Sum).run_in_place(device, &mut items)?))
 //! }
 //!
-//! let benchmark = Benchmark::new("scan", scan).axis(Axis::powers_of_two("Elements", [10, 16]));
-//! let options = Options::default();
-//! warpline_bench::run(&[benchmark], &options, &mut std::io::stdout())?;
-//! # Ok::<(), warpline_bench::Error>(())
+//! fn main() -> std::process::ExitCode {
+//!     let sizes = Axis::powers_of_two("Elements", [16, 20, 24]);
+//!     Harness::new([Benchmark::new("scan", scan).axis(sizes)]).run()
+//! }
 //! ```
+//!
+//! `cargo bench` measures it, and `cargo test --benches` or nextest runs each case once.
+//! `cargo bench --bench scan -- --help` lists the flags.
+//!
+//! | To | See |
+//! |---|---|
+//! | Launch your own kernel | [`warpline::gpu`], and the example `own_kernel` |
+//! | Check a result, set up each sample, or race a peer | [`State::race`], [`Contender`] |
+//! | Vary a type | [`Benchmark::typed`] |
+//! | Make inputs | [`generate`] |
+//! | Add flags and hooks | [`Harness`], and the example `hooks` |
 
 mod axis;
 mod benchmark;
+mod contender;
+mod context;
 pub mod generate;
+mod harness;
 mod limit;
+mod measure;
 mod options;
-mod race;
-mod report;
+mod outcome;
+mod output;
+mod process;
 mod runner;
+mod state;
 mod statistics;
-mod timer;
+mod text;
+mod tools;
 
 pub use axis::Axis;
-pub use benchmark::{Benchmark, State};
+pub use benchmark::Benchmark;
+pub use clap;
+pub use contender::Contender;
+pub use context::Context;
+pub use harness::Harness;
 pub use limit::plain_copy;
-pub use options::Options;
-pub use race::Contender;
-pub use runner::run;
+pub use measure::Stopwatch;
+pub use state::State;
 
 /// Any error. One from a benchmark fails its case, and the others still run.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// The result of anything that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// What the macro and the `warpline` program name. Not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::{
+        benchmark::type_name,
+        tools::{Compare, Report},
+    };
+}

@@ -4,10 +4,13 @@ mod devices;
 mod peer;
 mod suite;
 
-use std::{io, process::ExitCode};
+use std::{ffi::OsString, io, process::ExitCode};
 
 use clap::Parser;
-use warpline_bench::{Options, Result};
+use warpline_bench::{
+    __private::{Compare, Report},
+    Harness, Result,
+};
 
 /// Parallel primitives at the speed of memory, with the same bits on every device
 #[derive(Parser)]
@@ -16,36 +19,45 @@ enum Command {
     /// List the devices, and why a back end is unavailable
     Devices,
     /// Check and time the primitives, beside the limit of memory and the peers
-    Bench(Options),
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(allow_hyphen_values = true)]
+        flags: Vec<OsString>,
+    },
+    Compare(Compare),
+    Report(Report),
 }
+
+const REGRESSION: u8 = 1;
+const ERROR: u8 = 2;
 
 fn main() -> ExitCode {
-    match run(Command::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        // Whoever reads the output has seen enough.
-        Err(error)
-            if error
-                .downcast_ref()
-                .is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::FAILURE
-        }
-        Err(error) => {
+    run(Command::parse()).unwrap_or_else(|error| {
+        // Whoever closed the pipe has seen enough.
+        if error.downcast_ref().is_none_or(|e: &io::Error| e.kind() != io::ErrorKind::BrokenPipe) {
             eprintln!("warpline: {error}");
-            ExitCode::FAILURE
         }
-    }
+        ERROR.into()
+    })
 }
 
-fn run(command: Command) -> Result<()> {
-    let out = &mut io::stdout();
+fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Devices => Ok(devices::list(out)?),
-        Command::Bench(options) => {
-            if options.peer && !options.list {
-                peer::folder()?;
-            }
-            warpline_bench::run(&suite::all(), &options, out)
+        Command::Devices => devices::list(&mut io::stdout())?,
+        Command::Bench { flags } => return Ok(bench(flags)),
+        Command::Compare(compare) if compare.run(&mut io::stdout())? => {
+            return Ok(REGRESSION.into());
         }
+        Command::Compare(_) => {}
+        Command::Report(report) => report.run()?,
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn bench(flags: Vec<OsString>) -> ExitCode {
+    let wants_peers = flags.iter().any(|flag| flag == "--peer");
+    Harness::new(suite::all())
+        .arguments("warpline bench", ["--bench".into()].into_iter().chain(flags))
+        .after_parse(|_| if wants_peers { peer::folder().map(drop) } else { Ok(()) })
+        .run()
 }

@@ -29,12 +29,10 @@ pub fn folder() -> Result<PathBuf> {
         .map_err(|why| format!("no peers in {}: {why}; {advice}", folder.display()))?)
 }
 
-/// The peers for a run's one device.
+/// A device's peers, which stay loaded.
 pub fn for_device(device: &Device) -> Result<&'static [Peer]> {
-    static PEERS: OnceLock<Vec<Peer>> = OnceLock::new();
-    if let Some(peers) = PEERS.get() {
-        return Ok(peers);
-    }
+    static PEERS: [OnceLock<Vec<Peer>>; 2] = [const { OnceLock::new() }; _];
+    let loaded = &PEERS[usize::from(device.gpu().is_some())];
     let files: &[_] = match device.gpu() {
         None => &["tbb.so"],
         Some(gpu) if gpu.card().architecture.starts_with("sm_") => {
@@ -42,8 +40,11 @@ pub fn for_device(device: &Device) -> Result<&'static [Peer]> {
         }
         Some(_) => return Err(format!("{device} has no peer: CUB needs an NVIDIA card").into()),
     };
+    if let Some(peers) = loaded.get() {
+        return Ok(peers);
+    }
     let peers = files.iter().map(|file| load(file)).collect::<Result<_>>()?;
-    Ok(PEERS.get_or_init(|| peers))
+    Ok(loaded.get_or_init(|| peers))
 }
 
 fn load(file: &str) -> Result<Peer> {

@@ -124,10 +124,10 @@ fn mistakes_are_named_and_fail_the_run() {
         ("-b sort", "there is no benchmark `sort`, but scan, scan_one_run"),
         (
             "-b scan -a Size=1",
-            "scan has no axis `Size`, but T, Operator, Keys, Form, Elements, Layout",
+            "scan: there is no axis `Size`, but T, Operator, Keys, Form, Elements, Layout",
         ),
         ("-b scan_max -a T=U8", "scan_max: `T` has no type `U8`, but I32, F32"),
-        ("-b scan -a Elements=[1:100000]", "scan would have more than 1000000 cases"),
+        ("-b scan -a Elements=[1:100000]", "scan: it would have more than 1000000 cases"),
         ("--device gpu", "`gpu` is not a device"),
         ("--device cuda:0", "cuda:0 is unavailable: no driver"),
         ("--peer", "run peers/build"),

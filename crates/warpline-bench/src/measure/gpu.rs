@@ -1,90 +1,117 @@
-//! Takes one sample, by the host's clock or the GPU's.
+//! Times work on a GPU's stream, by events.
 
-use std::{
-    sync::atomic::Ordering,
-    time::{Duration, Instant},
-};
+use std::{sync::atomic::Ordering::SeqCst, time::Instant};
 
 use warpline::{
     Buffer, Device,
-    gpu::{Event, Gpu, Grid, HostFlag, Kernel},
+    gpu::{Event, Gpu, Grid, HostFlag, Kernel, Source},
 };
 
-use crate::Result;
+use super::stopwatch::Reading;
+use crate::{Result, statistics::median};
 
-#[derive(Debug)]
-pub(crate) struct Timer {
+/// What comes before a sample.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cold {
+    /// Overwrite L2.
+    pub flush: bool,
+    /// Hold the stream until all is enqueued, which hides the host's part in the launches.
+    pub block: bool,
+}
+
+/// The flags guard no data, only moments. Each pairs with a volatile access in `gpu.cuh`.
+pub(super) struct GpuTimer {
     device: Device,
-    /// Made by the first sample that needs it.
-    cold: Option<ColdTimer>,
-}
-
-impl Timer {
-    pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), cold: None }
-    }
-
-    /// The time of `count` calls. The device then finishes their work, off the clock.
-    pub fn on_host(&self, count: u32, mut run: impl FnMut() -> Result<()>) -> Result<Duration> {
-        let start = Instant::now();
-        (0..count).try_for_each(|_| run())?;
-        let time = start.elapsed();
-        self.device.synchronize()?;
-        Ok(time)
-    }
-
-    pub fn cold_on_gpu(&mut self, run: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        let gpu = self.device.gpu().ok_or("the CPU has no GPU clock")?;
-        match &mut self.cold {
-            Some(cold) => cold,
-            empty => empty.insert(ColdTimer::new(&self.device, gpu)?),
-        }
-        .sample(run)
-    }
-}
-
-#[derive(Debug)]
-struct ColdTimer {
     overwrite: Kernel,
     block: Kernel,
+    gauge: Kernel,
     /// As large as L2.
     filler: Buffer<u64>,
     released: HostFlag,
+    stalled: HostFlag,
+    kilohertz: HostFlag,
     start: Event,
     stop: Event,
+    /// What a sample with no work in it reads.
+    pub empty_seconds: f64,
 }
 
-impl ColdTimer {
-    fn new(device: &Device, gpu: &Gpu) -> Result<Self> {
-        let module = gpu.compile(include_str!("timer.cuh"))?;
-        Ok(Self {
+impl GpuTimer {
+    pub fn new(device: &Device, gpu: &Gpu) -> Result<Self> {
+        let source = Source::new(include_str!("gpu.cuh"));
+        let module =
+            gpu.compile(source.define("TIMER_HZ", format!("{}ull", gpu.card().timer_hz)))?;
+        let mut timer = Self {
+            device: device.clone(),
             overwrite: module.kernel(c"overwrite")?,
             block: module.kernel(c"block")?,
+            gauge: module.kernel(c"gauge")?,
             filler: device.zeros(gpu.card().l2_bytes / size_of::<u64>())?,
             released: gpu.host_flag()?,
+            stalled: gpu.host_flag()?,
+            kilohertz: gpu.host_flag()?,
             start: gpu.event()?,
             stop: gpu.event()?,
-        })
+            empty_seconds: 0.0,
+        };
+        // A kernel's first launch may wait for the card, and must not be behind the blocker.
+        let mut empty = Vec::new();
+        for sample in 0..10 {
+            let mut reading = Reading::default();
+            timer.start(Cold { flush: true, block: sample > 0 })?;
+            timer.stop(&mut reading)?;
+            empty.push(reading.seconds);
+        }
+        timer.empty_seconds = median(&empty);
+        Ok(timer)
     }
 
-    /// The stream is held back until the events and the work between them are all enqueued.
-    fn sample(&mut self, run: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    pub fn start(&mut self, cold: Cold) -> Result<()> {
         let (filler, words) = (self.filler.as_view_mut().as_mut_ptr(), self.filler.len() as u64);
-        let grid = Grid::new(words.div_ceil(1 << 14).max(1) as u32, 256);
-        // Both stores pair with the blocker's load. The flag guards no data, only a moment.
-        self.released.store(0, Ordering::SeqCst);
+        let (released, stalled) = (self.released.as_ptr(), self.stalled.as_ptr());
+        self.released.store(0, SeqCst);
+        self.stalled.store(0, SeqCst);
         // SAFETY: the arguments are the kernels' parameters, and this timer owns their memory.
         unsafe {
-            self.overwrite.launch(grid, &[(&filler).into(), (&words).into()])?;
-            self.block.launch(Grid::new(1, 1), &[(&self.released.as_ptr()).into()])?;
+            if cold.flush {
+                let grid = Grid::new(words.div_ceil(1 << 14).max(1) as u32, 256);
+                self.overwrite.launch(grid, &[(&filler).into(), (&words).into()])?;
+            }
+            if cold.block {
+                self.block.launch(Grid::new(1, 1), &[(&released).into(), (&stalled).into()])?;
+            }
         }
-        let enqueued = (|| {
-            self.start.record()?;
-            run()?;
-            Result::Ok(self.stop.record()?)
-        })();
-        self.released.store(1, Ordering::SeqCst);
+        Ok(self.start.record()?)
+    }
+
+    /// Lets the stream go before `stop` does, so that a long batch cannot fill the driver's queue.
+    pub fn release(&self) {
+        self.released.store(1, SeqCst);
+    }
+
+    /// Waits for the work since `start`, and adds it to the reading.
+    pub fn stop(&mut self, reading: &mut Reading) -> Result<()> {
+        let kilohertz = self.kilohertz.as_ptr();
+        // SAFETY: the argument is the kernel's parameter, and this timer owns its memory.
+        let gauge = |()| unsafe { self.gauge.launch(Grid::new(1, 1), &[(&kilohertz).into()]) };
+        let enqueued = self.stop.record().and_then(gauge);
+        let released = Instant::now();
+        self.release();
         enqueued?;
-        Ok(self.stop.since(&self.start)?)
+        reading.seconds += self.stop.since(&self.start)?.as_secs_f64();
+        reading.host_seconds += released.elapsed().as_secs_f64();
+        self.device.synchronize()?;
+        reading.clock_hz = 1e3 * f64::from(self.kilohertz.load(SeqCst));
+        reading.stalled |= self.stalled.load(SeqCst) != 0;
+        Ok(())
+    }
+
+    /// For how long the card's other streams go on working once this one is done.
+    pub fn lingering_seconds(&mut self, gpu: &Gpu) -> Result<f64> {
+        self.start.record()?;
+        self.device.synchronize()?;
+        gpu.synchronize_card()?;
+        self.stop.record()?;
+        Ok(self.stop.since(&self.start)?.as_secs_f64())
     }
 }

@@ -1,119 +1,129 @@
 //! Checks contenders, and takes their samples in turn.
 
-use std::{
-    fmt,
-    time::{Duration, Instant},
+mod back_to_back;
+mod criterion;
+mod gpu;
+mod sampler;
+mod stopwatch;
+
+use gpu::GpuTimer;
+use sampler::Sampler;
+pub use stopwatch::Stopwatch;
+use warpline::Device;
+
+use crate::{
+    Contender, Result,
+    contender::Role,
+    options::{Mode, Settings},
+    outcome::{Clock, Outcome},
+    plain_copy,
+    statistics::median,
 };
 
-use crate::{Result, statistics::Summary, timer::Timer};
-
-type Step<'a, Data> = Box<dyn FnMut(&mut Data) -> Result<()> + 'a>;
-
-/// One way to do a case's work on its `Data`.
-pub struct Contender<'a, Data> {
-    role: Role,
-    name: String,
-    run: Step<'a, Data>,
-    check: Option<Step<'a, Data>>,
+/// What measuring keeps of a device from case to case.
+pub(crate) struct Rig {
+    device: Device,
+    timer: Option<GpuTimer>,
+    copy_rate: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Role {
-    Ours,
-    Limit,
-    Peer,
-}
-
-impl<'a, Data> Contender<'a, Data> {
-    /// The code under test. A race has one.
-    pub fn ours(run: impl FnMut(&mut Data) -> Result<()> + 'a) -> Self {
-        Self { role: Role::Ours, ..Self::peer("ours", run) }
+impl Rig {
+    pub fn new(device: &Device) -> Self {
+        Self { device: device.clone(), timer: None, copy_rate: None }
     }
 
-    /// The least that the work could cost, such as a [copy](crate::plain_copy) of as many bytes.
-    pub fn limit(run: impl FnMut(&mut Data) -> Result<()> + 'a) -> Self {
-        Self { role: Role::Limit, ..Self::peer("the limit", run) }
+    fn timer(&mut self) -> Result<&mut GpuTimer> {
+        let gpu = self.device.gpu().ok_or("the CPU has no GPU clock")?;
+        Ok(match &mut self.timer {
+            Some(timer) => timer,
+            empty => empty.insert(GpuTimer::new(&self.device, gpu)?),
+        })
     }
 
-    /// Another implementation. The table shows the fastest of them.
-    pub fn peer(name: &str, run: impl FnMut(&mut Data) -> Result<()> + 'a) -> Self {
-        Self { role: Role::Peer, name: name.into(), run: Box::new(run), check: None }
-    }
-
-    /// Checks the result of the first run. The case fails, untimed, if this does.
-    #[must_use]
-    pub fn checked_by(self, check: impl FnMut(&mut Data) -> Result<()> + 'a) -> Self {
-        Self { check: Some(Box::new(check)), ..self }
-    }
-}
-
-impl<Data> fmt::Debug for Contender<'_, Data> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Contender({})", self.name)
-    }
-}
-
-/// How long a race goes on: until it has both the samples and the time.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Effort {
-    pub samples: usize,
-    pub time: Duration,
-}
-
-impl Effort {
-    pub const FULL: Self = Self { samples: 21, time: Duration::from_millis(100) };
-    pub const QUICK: Self = Self { samples: 7, time: Duration::ZERO };
-}
-
-/// A card is slow for some tens of milliseconds after a large free.
-const WARM_UP: Duration = Duration::from_millis(60);
-/// Runs are batched until a sample by the host's clock takes this long.
-const SHORTEST_HOST_SAMPLE: Duration = Duration::from_micros(100);
-
-#[derive(Debug)]
-pub(crate) struct Timing {
-    pub role: Role,
-    pub name: String,
-    pub time: Summary,
-}
-
-pub(crate) fn run<Data>(
-    timer: &mut Timer,
-    on_gpu: bool,
-    effort: Effort,
-    data: &mut Data,
-    mut contenders: Vec<Contender<'_, Data>>,
-) -> Result<Vec<Timing>> {
-    for Contender { name, run, check, .. } in &mut contenders {
-        timer.on_host(1, || run(data)).map_err(|why| format!("{name}: {why}"))?;
-        if let Some(check) = check {
-            check(data).map_err(|why| format!("wrong result from {name}: {why}"))?;
+    /// Bytes read and written per second, in a copy that is far larger than the caches.
+    fn measure_copy_rate(&mut self) -> Result<f64> {
+        let device = self.device.clone();
+        let bytes = device.gpu().map_or(128 << 20, |gpu| 16 * gpu.card().l2_bytes);
+        let mut buffers = [device.zeros::<u8>(bytes)?, device.zeros(bytes)?];
+        let mut times = Vec::new();
+        for _ in 0..5 {
+            // Each is written in turn, since pages that were only ever read may all be one.
+            buffers.reverse();
+            let [source, target] = &mut buffers;
+            let mut watch = match device.gpu() {
+                Some(_) => Stopwatch::on_gpu(self.timer()?, gpu::Cold { flush: true, block: true }),
+                None => Stopwatch::on_host(&device),
+            };
+            watch.time(|| plain_copy(source.as_view(), target.as_view_mut()))?;
+            times.push(watch.reading.seconds);
         }
+        Ok(2.0 * bytes as f64 / median(&times[2..]))
     }
+}
 
-    let mut batches = vec![1; contenders.len()];
-    let start = Instant::now();
-    while start.elapsed() < WARM_UP {
-        for (contender, batch) in contenders.iter_mut().zip(&mut batches) {
-            let time = timer.on_host(*batch, || (contender.run)(data))?;
-            if !on_gpu && time < SHORTEST_HOST_SAMPLE {
-                *batch *= 2;
+/// What a case is doing, which decides how long it may go without a sign of life.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Phase {
+    /// Making its data, or checking a result.
+    SetUp,
+    Run,
+}
+
+/// All that measuring one case needs.
+pub(crate) struct Race<'a> {
+    pub rig: &'a mut Rig,
+    pub settings: &'a Settings,
+    pub mode: Mode,
+    pub pulse: &'a dyn Fn(Phase),
+}
+
+impl Race<'_> {
+    pub fn run<Data>(
+        &mut self,
+        clock: Clock,
+        data: &mut Data,
+        mut contenders: Vec<Contender<'_, Data>>,
+    ) -> Result<Outcome> {
+        contenders.sort_by_key(|contender| contender.role);
+        let count = |role| contenders.iter().filter(|contender| contender.role == role).count();
+        if count(Role::Ours) != 1 || count(Role::Limit) > 1 {
+            return Err("a race has one contender that is ours, and at most one limit".into());
+        }
+        if self.mode == Mode::Profile {
+            self.run_once(data, &mut contenders[0])?;
+            return Ok(Outcome::Passed);
+        }
+        for contender in &mut contenders {
+            self.run_once(data, contender)?;
+            (self.pulse)(Phase::SetUp);
+            if let Some(check) = &mut contender.check {
+                check(data)
+                    .map_err(|why| format!("wrong result from {}: {why}", contender.name))?;
             }
         }
+        if self.mode == Mode::Test {
+            return Ok(Outcome::Passed);
+        }
+        let outcome = Sampler::new(self, clock, data, contenders).measure();
+        (self.pulse)(Phase::SetUp);
+        outcome
     }
 
-    let mut samples = vec![Vec::new(); contenders.len()];
-    let (start, mut rounds) = (Instant::now(), 0);
-    while rounds < effort.samples || start.elapsed() < effort.time {
-        for ((contender, &batch), samples) in contenders.iter_mut().zip(&batches).zip(&mut samples)
-        {
-            let run = || (contender.run)(data);
-            let time = if on_gpu { timer.cold_on_gpu(run) } else { timer.on_host(batch, run) }?;
-            samples.push(time.as_secs_f64() / f64::from(batch));
+    /// A run that is not a sample.
+    fn run_once<Data>(&self, data: &mut Data, contender: &mut Contender<Data>) -> Result<()> {
+        (self.pulse)(Phase::Run);
+        let mut watch = Stopwatch::stopped();
+        contender.run(data, 1, &mut watch)?;
+        self.rig.device.synchronize().map_err(|why| contender.blame(&why))?;
+        if watch.reading.parts == 0 {
+            return Err(contender.blame(&"nothing was given to the stopwatch"));
         }
-        rounds += 1;
+        Ok(())
     }
-    let timing =
-        |(Contender { role, name, .. }, samples)| Timing { role, name, time: Summary::of(samples) };
-    Ok(contenders.into_iter().zip(samples).map(timing).collect())
+
+    /// Measured once for each device. Unknown while there is no memory to spare for it.
+    pub fn copy_rate(&mut self) -> Option<f64> {
+        self.rig.copy_rate = self.rig.copy_rate.or_else(|| self.rig.measure_copy_rate().ok());
+        self.rig.copy_rate
+    }
 }

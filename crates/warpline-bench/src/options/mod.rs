@@ -1,130 +1,200 @@
-//! The command line, and which cases it selects.
+//! The command line: NVBench's flags, Google Benchmark's, and those that cargo and nextest pass.
 
-use std::path::PathBuf;
+mod plan;
+mod settings;
 
-use clap::{ArgMatches, Args, Command, FromArgMatches, Id};
+use std::{ffi::OsString, path::PathBuf};
 
-use crate::{Benchmark, Result};
+use clap::{ArgMatches, Args, ColorChoice, Command, FromArgMatches, ValueEnum, error::ErrorKind};
+pub(crate) use plan::{Case, Group, Plan};
+pub(crate) use settings::{Criterion, Settings, amount};
 
-/// What to run and where to report it. Flatten it into a `clap` parser.
-#[derive(Clone, Debug, Default, Args)]
-#[non_exhaustive]
-pub struct Options {
-    #[command(flatten)]
-    selection: Selection,
+/// What is done with each case.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mode {
+    Bench,
+    /// Run and check each contender once.
+    Test,
+    /// Run ours once, and nothing else.
+    Profile,
+}
 
-    /// cpu, cuda:N or hip:N. The default is the best one
-    #[arg(long, value_name = "NAME")]
-    pub device: Option<String>,
+/// How names are written in Google Benchmark's format.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(crate) enum NameFormat {
+    Human,
+    Txt,
+    Json,
+}
 
-    /// Also time the peers
+/// The flags that are about the whole run.
+#[derive(Debug, Args)]
+#[command(about = None, long_about = None, next_help_heading = "What to run")]
+pub(crate) struct Options {
+    /// Only the cases whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    words: Vec<String>,
+    /// Only the cases whose names match; with a leading -, those that do not
+    #[arg(long, alias = "benchmark_filter", value_name = "REGEX", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Leave out the cases whose names contain this
+    #[arg(long, value_name = "FILTER")]
+    skip: Vec<String>,
+    /// FILTER is a whole name
     #[arg(long)]
-    pub peer: bool,
-
-    /// Also write the results in NVBench's JSON format
-    #[arg(long, value_name = "FILE")]
-    pub json: Option<PathBuf>,
-
-    /// Check and time a few smaller cases
+    exact: bool,
+    /// This benchmark, by its name or number; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    benchmark: Vec<String>,
+    /// Override the axis that is the problem's size
+    #[arg(long, value_name = "N")]
+    size: Option<u64>,
+    /// The seed of random inputs
+    #[arg(long, value_name = "N|random", default_value = "1", value_parser = seed)]
+    pub seed: Seed,
+    /// Fewer and smaller cases, and fewer samples
     #[arg(long)]
-    pub quick: bool,
-
+    quick: bool,
     /// List the benchmarks and their axes, and run nothing
     #[arg(short, long)]
     pub list: bool,
+    /// List the cases' names, and run nothing
+    #[arg(long = "benchmark_list_tests", value_name = "BOOL", num_args = 0..=1,
+          require_equals = true, default_missing_value = "true")]
+    pub list_names: Option<bool>,
+
+    /// Measure. `cargo bench` passes this, and a result file implies it
+    #[arg(long, help_heading = "How to run it")]
+    bench: bool,
+    /// Only run and check each case once, as without --bench
+    #[arg(long, help_heading = "How to run it")]
+    test: bool,
+    /// One bare launch of each case, in this process, for a profiler
+    #[arg(long, alias = "run-once", help_heading = "How to run it")]
+    profile: bool,
+    /// Start no worker process, for a debugger. A fault or a hang then ends the run
+    #[arg(long, help_heading = "How to run it")]
+    in_process: bool,
+
+    #[command(flatten)]
+    pub output: OutputOptions,
+    #[command(flatten)]
+    pub foreign: ForeignOptions,
 }
 
-#[derive(Args)]
-struct SelectionFlags {
-    /// Run this benchmark, by its name or number. May be repeated
-    #[arg(short, long, value_name = "NAME")]
-    benchmark: Vec<String>,
-
-    /// Override an axis: N=v, N=[a,b], N=[lo:hi:step] or N[pow2]=[16:28:4]. It binds to the -b
-    /// before it, or to all benchmarks if there is none
-    #[arg(short, long, value_name = "SPEC", verbatim_doc_comment)]
-    #[allow(rustdoc::broken_intra_doc_links, reason = "the brackets are the flag's syntax")]
-    axis: Vec<String>,
+#[derive(Debug, Args)]
+#[command(about = None, long_about = None, next_help_heading = "Results (FILE may be stdout)")]
+pub(crate) struct OutputOptions {
+    /// Markdown tables
+    #[arg(long, alias = "markdown", value_name = "FILE")]
+    pub md: Vec<PathBuf>,
+    /// One row for each case
+    #[arg(long, value_name = "FILE")]
+    pub csv: Vec<PathBuf>,
+    /// NVBench's JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Vec<PathBuf>,
+    /// NVBench's JSON, with the raw samples in folders beside it
+    #[arg(long, value_name = "FILE")]
+    pub jsonbin: Vec<PathBuf>,
+    /// Google Benchmark's JSON
+    #[arg(long = "benchmark_out", value_name = "FILE")]
+    pub google: Vec<PathBuf>,
+    #[arg(long = "benchmark_out_format", value_parser = ["json"], hide = true)]
+    google_format: Option<String>,
+    /// How that file and --benchmark_list_tests write names [default: as filters see them]
+    #[arg(long = "name_format", value_name = "FORMAT")]
+    pub name_format: Option<NameFormat>,
+    /// Add to what the JSON files record about the run
+    #[arg(long = "benchmark_context", value_name = "KEY=VALUE", value_delimiter = ',',
+          value_parser = key_and_value)]
+    pub context: Vec<(String, String)>,
+    /// Print no table and no progress
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Colour the table
+    #[arg(long, value_name = "WHEN", num_args = 0..=1, default_value = "auto",
+          default_missing_value = "always")]
+    pub color: ColorChoice,
 }
 
-/// `-b` and `-a`, whose order matters.
-#[derive(Clone, Debug, Default)]
-struct Selection {
-    for_all: Vec<String>,
-    benchmarks: Vec<(String, Vec<String>)>,
+/// What test runners pass, and NVBench's flags that change a card.
+#[derive(Debug, Args)]
+#[command(about = None, long_about = None)]
+pub(crate) struct ForeignOptions {
+    #[arg(long, hide = true, value_parser = ["pretty", "terse"])]
+    pub format: Option<String>,
+    #[arg(long, hide = true)]
+    ignored: bool,
+    #[arg(long, hide = true, aliases = ["no-capture", "show-output", "include-ignored"])]
+    nocapture: bool,
+    #[arg(long, hide = true)]
+    test_threads: Option<usize>,
+    #[arg(long, hide = true, aliases = ["lgc", "persistence-mode", "pm"], num_args = 0..=1)]
+    lock_gpu_clocks: Option<Option<String>>,
 }
 
-impl FromArgMatches for Selection {
-    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
-        let given = |flag: &'static str| {
-            let values = matches.get_many::<String>(flag).into_iter().flatten().cloned();
-            matches
-                .indices_of(flag)
-                .into_iter()
-                .flatten()
-                .zip(values)
-                .map(move |(at, value)| (at, flag, value))
-        };
-        let mut flags: Vec<_> = given("benchmark").chain(given("axis")).collect();
-        flags.sort();
-        let mut selection = Self::default();
-        for (_, flag, value) in flags {
-            match (flag, selection.benchmarks.last_mut()) {
-                ("benchmark", _) => selection.benchmarks.push((value, Vec::new())),
-                (_, Some((_, overrides))) => overrides.push(value),
-                (_, None) => selection.for_all.push(value),
-            }
-        }
-        Ok(selection)
-    }
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Seed {
+    Fixed(u64),
+    Random,
+}
 
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
-        Self::from_arg_matches(matches).map(|selection| *self = selection)
+fn seed(text: &str) -> Result<Seed, &'static str> {
+    match text {
+        "random" => Ok(Seed::Random),
+        _ => text.parse().map(Seed::Fixed).map_err(|_| "write a whole number, or `random`"),
     }
 }
 
-impl Args for Selection {
-    fn group_id() -> Option<Id> {
-        SelectionFlags::group_id()
-    }
-
-    fn augment_args(command: Command) -> Command {
-        SelectionFlags::augment_args(command)
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        SelectionFlags::augment_args_for_update(command)
-    }
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE")
 }
 
 impl Options {
-    /// The benchmarks to run, with their axes overridden.
-    pub(crate) fn select(&self, suite: &[Benchmark]) -> Result<Vec<Benchmark>> {
-        let Selection { for_all, benchmarks } = &self.selection;
-        let chosen: Vec<(&Benchmark, &[String])> = if benchmarks.is_empty() {
-            let all = suite.iter().filter(|benchmark| !self.quick || benchmark.quick.is_some());
-            all.map(|benchmark| (benchmark, &[][..])).collect()
-        } else {
-            let named =
-                benchmarks.iter().map(|(name, overrides)| Ok((find(suite, name)?, &overrides[..])));
-            named.collect::<Result<_>>()?
-        };
-        let overridden = |(declared, overrides): (&Benchmark, &[String])| {
-            let mut benchmark = declared.clone();
-            let quick = declared.quick.iter().flatten().filter(|_| self.quick);
-            quick
-                .chain(for_all)
-                .chain(overrides)
-                .try_for_each(|spec| benchmark.apply(declared, spec))?;
-            Ok(benchmark)
-        };
-        chosen.into_iter().map(overridden).collect()
+    /// Whether the cases run in this process. It must be known before the hook that edits the
+    /// arguments has run, so before they can be parsed.
+    pub fn wants_no_worker(arguments: &[OsString]) -> bool {
+        arguments.iter().any(|word| word == "--in-process" || word == "--profile")
     }
-}
 
-fn find<'a>(suite: &'a [Benchmark], name: &str) -> Result<&'a Benchmark> {
-    let by_name = suite.iter().find(|benchmark| benchmark.name == name);
-    let names = || suite.iter().map(|benchmark| &*benchmark.name).collect::<Vec<_>>().join(", ");
-    let found = by_name.or_else(|| suite.get(name.parse::<usize>().ok()?));
-    Ok(found.ok_or_else(|| format!("there is no benchmark `{name}`, but {}", names()))?)
+    /// Parses the harness's flags, and those that `custom` has already.
+    pub fn parse(
+        custom: Command,
+        arguments: &[OsString],
+    ) -> clap::error::Result<(Self, ArgMatches)> {
+        let command = Self::augment_args(custom).args(settings::flags());
+        let mut command = command.no_binary_name(true).args_override_self(true);
+        let matches = match command.try_get_matches_from_mut(arguments) {
+            Err(error) if error.kind() == ErrorKind::UnknownArgument => {
+                let shown = command.get_arguments().filter(|flag| !flag.is_hide_set());
+                let flags: Vec<_> = shown.filter_map(|flag| flag.get_long()).collect();
+                let message = error.to_string();
+                let complaint = message.split("\n\nUsage").next().unwrap_or_default();
+                let complaint = complaint.trim_start_matches("error: ");
+                let message = format!("{complaint}\n\nThe flags are --{}", flags.join(", --"));
+                return Err(command.error(error.kind(), message));
+            }
+            matches => matches?,
+        };
+        let options = Self::from_arg_matches(&matches)?;
+        if options.foreign.lock_gpu_clocks.is_some() {
+            let message = "this harness never changes a card's settings: \
+                           use `nvidia-smi --lock-gpu-clocks` or `nvidia-smi --persistence-mode`";
+            return Err(command.error(ErrorKind::ArgumentConflict, message));
+        }
+        Ok((options, matches))
+    }
+
+    pub fn mode(&self) -> Mode {
+        let OutputOptions { md, csv, json, jsonbin, google, .. } = &self.output;
+        let wants_results = [md, csv, json, jsonbin, google].iter().any(|files| !files.is_empty());
+        if self.profile {
+            Mode::Profile
+        } else if !self.test && (self.bench || wants_results) {
+            Mode::Bench
+        } else {
+            Mode::Test
+        }
+    }
 }

@@ -1,118 +1,114 @@
-//! A benchmark's results for people, a row as each case ends.
+//! Results for people at a terminal, a row as each case ends.
 
-use std::io::{self, Write};
+use std::{fmt::Write, mem};
 
+use anstyle::{AnsiColor, Style};
+
+use super::{
+    Row,
+    figures::{SpeedUps, figures},
+};
 use crate::{
-    Benchmark,
-    axis::Value,
-    benchmark::{Measurement, Outcome},
-    statistics::geometric_mean,
+    outcome::Outcome,
+    process::Setting,
+    text::{pad_left, pad_right, printable, width},
 };
 
-pub(crate) struct Table {
+const BOLD: Style = Style::new().bold();
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+#[derive(Default)]
+pub(super) struct Table {
+    /// The group and the device that the rows so far belong to.
+    subject: Option<(usize, usize)>,
     /// The axes with several values, by their position, and their columns' widths.
-    columns: Vec<(usize, usize)>,
-    speed_ups: Vec<f64>,
+    axes: Vec<(usize, usize)>,
+    /// The figures' headings and widths. A row with other figures starts a new header.
+    columns: Option<Vec<(String, usize)>>,
+    speed_ups: SpeedUps,
 }
 
 impl Table {
-    pub fn start(benchmark: &Benchmark, with_peer: bool, out: &mut dyn Write) -> io::Result<Self> {
-        let (mut columns, mut title, mut header) =
-            (Vec::new(), benchmark.name.clone(), String::new());
-        for (position, axis) in benchmark.axes.iter().enumerate() {
-            let label = axis.label();
-            if let [value] = &axis.values[..] {
-                title += &format!("  {label}={value}");
-                continue;
-            }
-            let width = axis
-                .values
-                .iter()
-                .map(|value| value.to_string().len())
-                .fold(label.len(), usize::max);
-            header += &format!("{label:width$}  ");
-            columns.push((position, width));
+    pub fn heading(setting: &Setting) -> String {
+        let mut text = String::new();
+        for device in &setting.devices {
+            _ = writeln!(text, "{}: {}", device.name, device.description);
+            device.fallback_reasons.iter().for_each(|reason| _ = writeln!(text, "  {reason}"));
         }
-        let names =
-            ["ours", "noise", "GB/s", "limit", "share", "peer", "speed-up"].map(String::from);
-        writeln!(out, "\n{title}\n{header}{}", cells(&names[..if with_peer { 7 } else { 5 }]))?;
-        Ok(Self { columns, speed_ups: Vec::new() })
+        text
     }
 
-    pub fn row(
-        &mut self,
-        values: &[Value],
-        outcome: &Outcome,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        for &(position, width) in &self.columns {
-            write!(out, "{:<width$}  ", values[position])?;
+    pub fn add(&mut self, row: &Row) -> String {
+        let mut text = String::new();
+        if self.subject != Some((row.number, row.place)) {
+            text += &self.finish();
+            text += &self.start(row);
         }
-        match outcome {
+        let values = self
+            .axes
+            .iter()
+            .map(|&(at, width)| pad_right(&row.case.values[at].1.to_string(), width) + "  ");
+        let values: String = values.collect();
+        let (style, verdict, why) = match row.outcome {
             Outcome::Measured(measurement) => {
-                self.speed_ups.extend(measurement.best_peer().map(|(_, speed_up)| speed_up));
-                writeln!(out, "{}", figures(measurement))
+                self.speed_ups.add(measurement);
+                let cells = figures(measurement);
+                text += &self.header(row, &cells);
+                let widths = self.columns.iter().flatten().map(|(_, width)| *width);
+                let cells = cells.iter().zip(widths).map(|((_, cell), to)| pad_left(cell, to));
+                _ = writeln!(text, "{values}{}", cells.collect::<Vec<_>>().join("  "));
+                for warning in &measurement.warnings {
+                    _ = writeln!(text, "  {YELLOW}warning:{YELLOW:#} {}", printable(warning));
+                }
+                return text;
             }
-            Outcome::Skipped(reason) => writeln!(out, "skipped: {reason}"),
-            Outcome::Failed(reason) => writeln!(out, "FAILED: {reason}"),
-        }
+            Outcome::Passed => (Style::new(), "ran once", ""),
+            Outcome::Skipped(why) => (YELLOW, "skipped: ", &**why),
+            Outcome::Failed(why) => (RED, "FAILED: ", &**why),
+        };
+        let why = why.lines().map(printable).collect::<Vec<_>>().join("\n  ");
+        text + &format!("{values}{style}{verdict}{style:#}{why}\n")
     }
 
-    pub fn finish(self, out: &mut dyn Write) -> io::Result<()> {
-        if self.speed_ups.len() < 2 {
-            return Ok(());
-        }
-        let least = self.speed_ups.iter().copied().fold(f64::INFINITY, f64::min);
-        writeln!(
-            out,
-            "speed-up: geometric mean {:.2}x, least {least:.2}x",
-            geometric_mean(&self.speed_ups)
-        )
+    pub fn finish(&mut self) -> String {
+        mem::take(self).speed_ups.summary().map_or_else(String::new, |summary| summary + "\n")
     }
-}
 
-fn figures(measurement: &Measurement) -> String {
-    let ours = measurement.ours.time;
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
-    let rate = measurement.bytes as f64 / ours.median / 1e9;
-    let mut row = vec![
-        duration(ours.median),
-        format!("{:.1}%", 100.0 * ours.interquartile_range() / ours.median),
-        or_dash((rate > 0.0).then(|| format!("{rate:.1}"))),
-        or_dash(measurement.limit.as_ref().map(|limit| duration(limit.time.median))),
-        or_dash(measurement.share_of_limit().map(|share| format!("{:.1}%", 100.0 * share))),
-    ];
-    let Some((peer, speed_up)) = measurement.best_peer() else { return cells(&row) };
-    row.extend([duration(peer.time.median), format!("{speed_up:.2}x")]);
-    format!("{}  {}", cells(&row), peer.name)
-}
+    fn start(&mut self, row: &Row) -> String {
+        let mut title = row.case.benchmark.to_owned();
+        for (at, axis) in row.group.space.axes.iter().enumerate() {
+            if let [value] = &axis.values[..] {
+                _ = write!(title, "  {}={value}", axis.label());
+            } else {
+                let widths = axis.values.iter().map(|value| width(&value.to_string()));
+                self.axes.push((at, widths.fold(width(axis.label()), usize::max)));
+            }
+        }
+        self.subject = Some((row.number, row.place));
+        format!("\n{BOLD}{}{BOLD:#}  on {}\n", printable(&title), row.device.name)
+    }
 
-fn cells(row: &[String]) -> String {
-    row.iter()
-        .zip([9, 7, 8, 11, 8, 11, 10])
-        .map(|(cell, width)| format!("{cell:>width$}"))
-        .collect()
-}
-
-/// Four significant digits.
-fn duration(seconds: f64) -> String {
-    let units = [(1.0, "s "), (1e-3, "ms"), (1e-6, "us")];
-    let (scale, unit) =
-        units.into_iter().find(|&(scale, _)| seconds >= scale).unwrap_or((1e-9, "ns"));
-    let number = seconds / scale;
-    let decimals = 3 - (number.log10() as usize).min(3);
-    format!("{number:.decimals$} {unit}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::duration;
-
-    #[test]
-    fn durations_have_four_digits() {
-        assert_eq!(
-            [2.0, 0.071_84, 718.04e-6, 5e-9].map(duration),
-            ["2.000 s ", "71.84 ms", "718.0 us", "5.000 ns"]
-        );
+    /// Nothing, if the header above still fits.
+    fn header(&mut self, row: &Row, cells: &[(&str, String)]) -> String {
+        let fits = |((name, room), (heading, cell)): (&(String, usize), &(&str, String))| {
+            name == heading && width(cell) <= *room
+        };
+        let old = self.columns.as_ref();
+        if old.is_some_and(|old| old.len() == cells.len() && old.iter().zip(cells).all(fits)) {
+            return String::new();
+        }
+        // A cell has room to grow, so that one header serves.
+        let column = |(heading, cell): &(&str, String)| {
+            let before = old.into_iter().flatten().find(|(name, _)| name == heading);
+            let room = width(heading).max(width(cell) + 2).max(before.map_or(0, |old| old.1));
+            (heading.to_string(), room)
+        };
+        let columns: Vec<_> = cells.iter().map(column).collect();
+        let axes = self.axes.iter().map(|&(at, to)| pad_right(row.case.values[at].0.label(), to));
+        let headings = axes.chain(columns.iter().map(|(name, to)| pad_left(name, *to)));
+        let header = headings.collect::<Vec<_>>().join("  ");
+        self.columns = Some(columns);
+        header + "\n"
     }
 }

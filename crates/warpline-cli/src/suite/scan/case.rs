@@ -2,8 +2,12 @@
 
 use std::{ops::Range, ptr};
 
-use warpline::{Buffer, Combine, Device, Scan, Widen, runs::Runs};
-use warpline_bench::{Contender, Result, State, generate, plain_copy};
+use warpline::{Buffer, Combine, Device, Scan, View, ViewMut, Widen, runs::Runs};
+use warpline_bench::{
+    Contender, Result, State,
+    generate::{self, Distribution},
+    plain_copy,
+};
 
 use super::{
     Clock,
@@ -12,7 +16,6 @@ use super::{
 };
 use crate::peer;
 
-const SEED: u64 = 1;
 const LONGEST_RUN: u32 = 100;
 /// Factors close to 1 keep a long product finite, and dependent on every item.
 const FACTORS: Range<f64> = 0.99999..1.00001;
@@ -102,51 +105,59 @@ fn peers<'a, I: Item, O: Item + Widen<I> + From<I>>(
     Ok(contenders)
 }
 
-/// An axis's value, which must be one of the choices.
-fn choice<const N: usize>(
-    state: &State,
-    axis: &str,
-    choices: [&'static str; N],
-) -> Result<&'static str> {
-    let value = state.text(axis)?;
-    let found = choices.into_iter().find(|&choice| choice == value);
-    Ok(found.ok_or_else(|| format!("`{axis}` is one of {}, not `{value}`", choices.join(", ")))?)
+/// In place, if there is no input.
+fn scan_into<I: Item, O: Item + Widen<I>>(
+    mut scan: Scan<'_, impl Combine<O, Accumulator = O>, O, impl Runs>,
+    device: &Device,
+    input: Option<View<'_, I>>,
+    output: ViewMut<'_, O>,
+) -> warpline::Result<()> {
+    match input {
+        Some(input) => scan.run(device, input, output),
+        None => scan.run_in_place(device, output),
+    }
 }
 
 impl<I: Item, O: Item + Widen<I> + From<I>> Data<I, O> {
     fn new(state: &State) -> Result<Self> {
         let device = state.device();
-        let keys = choice(state, "Keys", ["none", "runs", "one"])?;
-        let layout = choice(state, "Layout", ["aligned", "offset", "ragged", "in_place"])?;
-        let exclusive = choice(state, "Form", ["inclusive", "exclusive"])? == "exclusive";
-        let length = match state.integer("Elements")? {
+        let keys =
+            state.choice("Keys", [("none", None), ("runs", Some(true)), ("one", Some(false))])?;
+        let exclusive = state.choice("Form", [("inclusive", false), ("exclusive", true)])?;
+        let length = match state.integer::<i64>("Elements")? {
             length @ 1..=0xffff_ffff_ffff => length as usize,
             other => {
                 return Err(format!("`Elements` must be from 1 to 2^48 - 1, not {other}").into());
             }
         };
-        let range = match layout {
-            "offset" => 1..length + 1,
-            "ragged" => 0..(length + 12_344) | 1,
-            _ => 0..length,
-        };
-        let key_bytes = if keys == "none" { 0 } else { size_of::<i32>() };
+        let (range, in_place) = state.choice(
+            "Layout",
+            [
+                ("aligned", (0..length, false)),
+                ("offset", (1..length + 1, false)),
+                ("ragged", (0..(length + 12_344) | 1, false)),
+                ("in_place", (0..length, true)),
+            ],
+        )?;
+        let key_bytes = keys.map_or(0, |_| size_of::<i32>());
         let copied_bytes = range.len() * (size_of::<I>() + size_of::<O>() + key_bytes) / 2;
 
         // Both buffers are also large enough for the limit's copy.
         let mut data = Self {
             input: device.zeros(range.end.max(copied_bytes.div_ceil(size_of::<I>())))?,
             output: device.zeros(range.end.max(copied_bytes.div_ceil(size_of::<O>())))?,
-            keys: (keys != "none").then(|| device.zeros(range.end)).transpose()?,
+            keys: keys.map(|_| device.zeros(range.end)).transpose()?,
             range,
             init: exclusive.then_some(O::INIT),
-            in_place: layout == "in_place",
+            in_place,
             copied_bytes,
         };
         let first = if state.text("Operator")? == "affine" { FACTORS } else { I::RANGE };
-        generate::uniform(data.input.as_view_mut().cast::<I::Part>()?, SEED, [first, I::RANGE])?;
-        if let (Some(buffer), "runs") = (&mut data.keys, keys) {
-            generate::key_runs(buffer.as_view_mut(), SEED, LONGEST_RUN)?;
+        let (parts, fields) = (data.input.as_view_mut().cast::<I::Part>()?, [first, I::RANGE]);
+        generate::interleave(parts, state.seed(), &fields.map(Distribution::uniform))?;
+        if let (Some(buffer), Some(true)) = (&mut data.keys, keys) {
+            let runs = Distribution::key_runs(0.0..i32::MAX.into(), LONGEST_RUN);
+            generate::fill(buffer, state.seed(), runs)?;
         }
         data.copy()?;
         Ok(data)
@@ -164,26 +175,13 @@ impl<I: Item, O: Item + Widen<I> + From<I>> Data<I, O> {
 
     fn scan<Op: Combine<O, Accumulator = O>>(&mut self, op: Op) -> Result<()> {
         let scan = self.init.map_or(Scan::inclusive(op), |init| Scan::exclusive(op, init));
-        let keys = self.keys.take();
-        let result = match &keys {
-            Some(keys) => self.run(scan.by_key(keys.slice(self.range.clone()))),
-            None => self.run(scan),
-        };
-        self.keys = keys;
-        Ok(result?)
-    }
-
-    fn run(
-        &mut self,
-        mut scan: Scan<'_, impl Combine<O, Accumulator = O>, O, impl Runs>,
-    ) -> warpline::Result<()> {
-        let (input, output) =
-            (self.input.slice(self.range.clone()), self.output.slice_mut(self.range.clone()));
-        if self.in_place {
-            scan.run_in_place(input.device(), output)
-        } else {
-            scan.run(input.device(), input, output)
-        }
+        let range = self.range.clone();
+        let input = (!self.in_place).then(|| self.input.slice(range.clone()));
+        let (device, output) = (self.input.device(), self.output.slice_mut(range.clone()));
+        Ok(match &self.keys {
+            Some(keys) => scan_into(scan.by_key(keys.slice(range)), device, input, output),
+            None => scan_into(scan, device, input, output),
+        }?)
     }
 
     fn call(&mut self) -> Call {

@@ -1,0 +1,153 @@
+//! A benchmark program's `main`.
+
+use std::{env, ffi::OsString, fmt, io, path::Path, process::ExitCode};
+
+use clap::{Args, Command};
+
+use crate::{
+    Benchmark, Context, Result,
+    process::{self, Worker},
+    runner,
+};
+
+type Hook<'a> = Box<dyn FnOnce(&mut Context, &mut Vec<OsString>) -> Result<()> + 'a>;
+
+/// When a hook runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    BeforeInit,
+    AfterInit,
+    EditArguments,
+    AfterParse,
+    BeforeFinish,
+    AfterFinish,
+}
+
+#[derive(Default)]
+pub(crate) struct Hooks<'a>(Vec<(Stage, Hook<'a>)>);
+
+impl Hooks<'_> {
+    pub fn run(
+        &mut self,
+        stage: Stage,
+        context: &mut Context,
+        arguments: &mut Vec<OsString>,
+    ) -> Result<()> {
+        let mut due = self.0.extract_if(.., |(at, _)| *at == stage);
+        due.try_for_each(|(_, hook)| hook(context, arguments))
+    }
+}
+
+/// A benchmark program: its benchmarks, its own flags, and its hooks.
+///
+/// Cases run in a worker, which is this same program started again, so that a fault or a hang costs
+/// one case. So `main` runs in both up to [`run`](Self::run), and should do nothing costly before.
+///
+/// Hooks run in the worker, in the order in which they are listed here, and again in each worker
+/// that replaces a lost one. The last two run in the worker that outlives the last case. A hook's
+/// error fails the run.
+#[must_use = "a harness does nothing until it is run"]
+pub struct Harness<'a> {
+    suite: Vec<Benchmark>,
+    command: Command,
+    arguments: Vec<OsString>,
+    hooks: Hooks<'a>,
+}
+
+impl<'a> Harness<'a> {
+    /// A program that runs these benchmarks.
+    pub fn new(suite: impl IntoIterator<Item = Benchmark>) -> Self {
+        let mut arguments = env::args_os();
+        let program = arguments.next().unwrap_or_default();
+        let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
+        Self {
+            suite: suite.into_iter().collect(),
+            command: Command::new(name.into_owned()),
+            arguments: arguments.collect(),
+            hooks: Hooks::default(),
+        }
+    }
+
+    /// Takes other arguments than the process's, for a program of which benchmarks are one part.
+    /// `name` is what `--help` calls it.
+    pub fn arguments(self, name: &str, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        let arguments = arguments.into_iter().map(Into::into).collect();
+        Self { command: self.command.name(name.to_owned()), arguments, ..self }
+    }
+
+    /// Adds flags of your own, which `--help` shows and [`Context::flags`] reads.
+    pub fn flags<T: Args>(self) -> Self {
+        let command = T::augment_args(self.command.next_help_heading("This program's own"));
+        Self { command, ..self }
+    }
+
+    /// Runs first, before any driver is loaded.
+    pub fn before_init(self, hook: impl FnOnce() -> Result<()> + 'a) -> Self {
+        self.hook(Stage::BeforeInit, |_, _| hook())
+    }
+
+    /// Runs as soon as devices can be opened.
+    pub fn after_init(self, hook: impl FnOnce(&mut Context) -> Result<()> + 'a) -> Self {
+        self.hook(Stage::AfterInit, |context, _| hook(context))
+    }
+
+    /// Edits the arguments before they are parsed. The program's name is not among them.
+    pub fn edit_arguments(
+        self,
+        hook: impl FnOnce(&mut Context, &mut Vec<OsString>) -> Result<()> + 'a,
+    ) -> Self {
+        self.hook(Stage::EditArguments, hook)
+    }
+
+    /// Runs before the first case. `--help` and `--list` stop short of it.
+    pub fn after_parse(self, hook: impl FnOnce(&mut Context) -> Result<()> + 'a) -> Self {
+        self.hook(Stage::AfterParse, |context, _| hook(context))
+    }
+
+    /// Runs after the last case, with the devices still open.
+    pub fn before_finish(self, hook: impl FnOnce(&mut Context) -> Result<()> + 'a) -> Self {
+        self.hook(Stage::BeforeFinish, |context, _| hook(context))
+    }
+
+    /// Runs last, after the devices and the kept values are dropped.
+    pub fn after_finish(self, hook: impl FnOnce() -> Result<()> + 'a) -> Self {
+        self.hook(Stage::AfterFinish, |_, _| hook())
+    }
+
+    fn hook(
+        mut self,
+        stage: Stage,
+        hook: impl FnOnce(&mut Context, &mut Vec<OsString>) -> Result<()> + 'a,
+    ) -> Self {
+        self.hooks.0.push((stage, Box::new(hook)));
+        self
+    }
+
+    /// Does what the arguments say. The code is 0 for success, 1 if a case or a hook failed, 2 for
+    /// bad arguments, and 130 after Ctrl-C.
+    #[must_use = "return it from `main`"]
+    pub fn run(self) -> ExitCode {
+        let Self { suite, command, arguments, hooks } = self;
+        let worker = Worker::new(&suite, command.clone(), arguments, hooks);
+        if process::is_worker() {
+            process::serve(worker);
+        }
+        let name = command.get_name().to_owned();
+        let Err(error) = runner::run(&suite, command, worker) else { return ExitCode::SUCCESS };
+        if let Some(usage) = error.downcast_ref::<clap::Error>() {
+            _ = usage.print();
+            return ExitCode::from(usage.exit_code() as u8);
+        }
+        // Whoever closed the pipe has seen enough.
+        if error.downcast_ref().is_none_or(|e: &io::Error| e.kind() != io::ErrorKind::BrokenPipe) {
+            eprintln!("{name}: {error}");
+        }
+        ExitCode::from(if error.is::<process::Interrupted>() { 130 } else { 1 })
+    }
+}
+
+impl fmt::Debug for Harness<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Harness").field(&self.suite).finish()
+    }
+}

@@ -1,0 +1,81 @@
+//! Times the parts of a run that count.
+
+use std::{
+    fmt,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+use warpline::Device;
+
+use super::gpu::{Cold, GpuTimer};
+use crate::Result;
+
+/// Times parts of a run, for [`Contender::with_stopwatch`](crate::Contender::with_stopwatch).
+pub struct Stopwatch<'a> {
+    source: Source<'a>,
+    pub(crate) reading: Reading,
+}
+
+enum Source<'a> {
+    None,
+    Host(&'a Device),
+    Gpu(&'a mut GpuTimer, Cold),
+}
+
+/// What one or more timed parts came to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Reading {
+    pub parts: u64,
+    pub seconds: f64,
+    /// The rest is known only of a GPU.
+    pub host_seconds: f64,
+    pub clock_hz: f64,
+    /// Whether the blocker gave up on being released.
+    pub stalled: bool,
+}
+
+/// What looking at the host's clock adds to a time.
+static LOOK: LazyLock<Duration> =
+    LazyLock::new(|| (0..1000).map(|_| Instant::now().elapsed()).min().unwrap_or_default());
+
+impl<'a> Stopwatch<'a> {
+    /// Runs `work` on the clock. If a run has several such parts, its time is their sum.
+    pub fn time<T>(&mut self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.reading.parts += 1;
+        match &mut self.source {
+            Source::None => work(),
+            Source::Host(device) => {
+                device.synchronize()?;
+                let start = Instant::now();
+                let result = work();
+                self.reading.seconds += start.elapsed().saturating_sub(*LOOK).as_secs_f64();
+                result
+            }
+            Source::Gpu(timer, cold) => {
+                timer.start(*cold)?;
+                let result = work();
+                let stopped = timer.stop(&mut self.reading);
+                result.and_then(|value| stopped.map(|()| value))
+            }
+        }
+    }
+
+    pub(super) fn stopped() -> Self {
+        Self { source: Source::None, reading: Reading::default() }
+    }
+
+    pub(super) fn on_host(device: &'a Device) -> Self {
+        Self { source: Source::Host(device), ..Self::stopped() }
+    }
+
+    pub(super) fn on_gpu(timer: &'a mut GpuTimer, cold: Cold) -> Self {
+        Self { source: Source::Gpu(timer, cold), ..Self::stopped() }
+    }
+}
+
+impl fmt::Debug for Stopwatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stopwatch({} s)", self.reading.seconds)
+    }
+}

@@ -1,0 +1,97 @@
+//! Where a format's text goes.
+
+use std::{
+    fs::{self, File},
+    io::{self, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
+
+use crate::Result;
+
+/// A file is whole after every case: each addition overwrites the closing of the one before. What
+/// cannot be rewritten, such as a pipe, gets the whole text at the end.
+pub(super) struct Sink {
+    pub path: PathBuf,
+    target: Target,
+    closing: String,
+}
+
+enum Target {
+    File { file: File, length: u64, is_new: bool },
+    Stream { out: Box<dyn Write>, text: String },
+}
+
+impl Sink {
+    /// Fails now, rather than after a case, if the file cannot be written. An existing file stays
+    /// as it is until there is a result to replace it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let stream = |out| Target::Stream { out, text: String::new() };
+        let open = || {
+            let is_new = !path.exists();
+            let file = File::options().write(true).create(true).truncate(false).open(path)?;
+            Ok(match file.metadata()?.is_file() {
+                true => Target::File { file, length: 0, is_new },
+                false => stream(Box::new(file)),
+            })
+        };
+        let target = match path.to_str() {
+            Some("stdout") => stream(Box::new(io::stdout())),
+            Some("stderr") => stream(Box::new(io::stderr())),
+            _ => open().map_err(|why| cannot_write(path, why))?,
+        };
+        Ok(Self { path: path.into(), target, closing: String::new() })
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.target, Target::File { .. })
+    }
+
+    /// Adds `text`. `closing` follows it until more is added.
+    pub fn append(&mut self, text: &str, closing: &str) -> Result<()> {
+        match &mut self.target {
+            Target::Stream { text: all, .. } => *all += text,
+            Target::File { file, length, .. } => {
+                if let Err(why) = write_at(file, *length, &[text, closing].concat()) {
+                    // On a full disk there is still room for the old closing.
+                    _ = write_at(file, *length, &self.closing);
+                    return Err(cannot_write(&self.path, why));
+                }
+                *length += text.len() as u64;
+            }
+        }
+        closing.clone_into(&mut self.closing);
+        Ok(())
+    }
+
+    /// Makes the next addition replace everything.
+    pub fn restart(&mut self) {
+        match &mut self.target {
+            Target::File { length, .. } => *length = 0,
+            Target::Stream { text, .. } => text.clear(),
+        }
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        let Target::Stream { out, text } = &mut self.target else { return Ok(()) };
+        let written = write!(out, "{text}{}", self.closing).and_then(|()| out.flush());
+        written.map_err(|why| cannot_write(&self.path, why))
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        if let Target::File { length: 0, is_new: true, .. } = self.target {
+            _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+fn write_at(file: &mut File, position: u64, text: &str) -> io::Result<()> {
+    file.seek(SeekFrom::Start(position))?;
+    file.write_all(text.as_bytes())?;
+    file.set_len(position + text.len() as u64)
+}
+
+pub(crate) fn cannot_write(path: &Path, why: io::Error) -> crate::Error {
+    io::Error::new(why.kind(), format!("cannot write {}: {why}", path.display())).into()
+}

@@ -1,0 +1,129 @@
+//! Runs the hooks and the cases.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    mem,
+    panic::{self, AssertUnwindSafe},
+};
+
+use clap::Command;
+use warpline::Device;
+
+use super::{DeviceInfo, Reply, Request, Setting};
+use crate::{
+    Benchmark, Context, Result, State,
+    harness::{Hooks, Stage},
+    measure::{Phase, Race, Rig},
+    options::{Mode, Options, Plan},
+    outcome::Outcome,
+};
+
+pub(crate) struct Worker<'a> {
+    suite: &'a [Benchmark],
+    command: Command,
+    pub arguments: Vec<OsString>,
+    hooks: Hooks<'a>,
+    plan: Option<(Plan<'a>, Mode)>,
+    rigs: HashMap<String, Rig>,
+    context: Context,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(
+        suite: &'a [Benchmark],
+        command: Command,
+        arguments: Vec<OsString>,
+        hooks: Hooks<'a>,
+    ) -> Self {
+        let (rigs, context) = Default::default();
+        Self { suite, command, arguments, hooks, plan: None, rigs, context }
+    }
+
+    pub fn answer(&mut self, request: &Request, pulse: &dyn Fn(Phase)) -> Reply {
+        let reply = match request {
+            Request::Arguments => self
+                .run_hooks(&[Stage::BeforeInit, Stage::AfterInit, Stage::EditArguments])
+                .map(|()| Reply::Arguments(self.arguments.clone())),
+            Request::Prepare { seed } => self.prepare(*seed).map(Reply::Prepared),
+            Request::Run { group, case, device } => self.run(*group, *case, device, pulse),
+            Request::Finish => self.finish().map(|()| Reply::Finished),
+        };
+        reply.unwrap_or_else(|error| Reply::Error(error.to_string()))
+    }
+
+    fn run_hooks(&mut self, stages: &[Stage]) -> Result<()> {
+        let Self { hooks, context, arguments, .. } = self;
+        stages.iter().try_for_each(|&stage| hooks.run(stage, context, arguments))
+    }
+
+    fn prepare(&mut self, seed: u64) -> Result<Setting> {
+        let (options, matches) = Options::parse(self.command.clone(), &self.arguments)?;
+        let plan = Plan::new(self.suite, &options, &matches)?;
+        (self.context.matches, self.context.seed) = (Some(matches), seed);
+        self.run_hooks(&[Stage::AfterParse])?;
+
+        let (mut devices, mut places) = (Vec::<Device>::new(), Vec::new());
+        for group in &plan.groups {
+            let mut own = Vec::new();
+            for device in self.context.select(&group.settings.devices)? {
+                let place = devices.iter().position(|known| *known == device);
+                let place = place.unwrap_or_else(|| (devices.len(), devices.push(device)).0);
+                own.extend((!own.contains(&place)).then_some(place));
+            }
+            places.push(own);
+        }
+        self.plan = Some((plan, options.mode()));
+        let records = [vec![("seed".into(), seed.to_string())], options.output.context].concat();
+        let records = [records, mem::take(&mut self.context.records)].concat();
+        Ok(Setting { devices: devices.iter().map(describe).collect(), places, records })
+    }
+
+    fn run(
+        &mut self,
+        group: usize,
+        case: usize,
+        name: &str,
+        pulse: &dyn Fn(Phase),
+    ) -> Result<Reply> {
+        let (plan, mode) = self.plan.as_ref().ok_or("the worker is not prepared")?;
+        let group = plan.groups.get(group).ok_or("the worker's benchmarks are not the same")?;
+        let (device, values) = (self.context.device(name)?, group.space.case(case));
+        let rig = self.rigs.entry(name.into()).or_insert_with(|| Rig::new(&device));
+        let race = Race { rig, settings: &group.settings, mode: *mode, pulse };
+        let mut state = State::new(&self.context, &device, &values, race);
+
+        let body = || (group.benchmark.body)(&mut state).and_then(|()| state.finish());
+        let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+            Err(format!("panicked: {}", text.unwrap_or("with no message")).into())
+        });
+        // A fault is permanent, and must not be blamed on the next case.
+        let settled = device.gpu().map_or(Ok(()), |gpu| gpu.synchronize_card());
+        let faulted = settled.is_err();
+        let outcome = result.and_then(|outcome| Ok(settled.map(|()| outcome)?));
+        Ok(Reply::Ran {
+            outcome: outcome.unwrap_or_else(|why| Outcome::Failed(why.to_string())),
+            faulted,
+        })
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.run_hooks(&[Stage::BeforeFinish])?;
+        (self.rigs, self.context) = Default::default();
+        self.run_hooks(&[Stage::AfterFinish])
+    }
+}
+
+fn describe(device: &Device) -> DeviceInfo {
+    let description = match device.gpu() {
+        Some(gpu) => {
+            let path = if gpu.uses_bulk_copies() { "bulk copies" } else { "portable path" };
+            format!("{}, {}, {path}", gpu.card().name, gpu.compiler())
+        }
+        None => format!("CPU, {} threads", rayon::current_num_threads()),
+    };
+    let fallback_reasons = device.fallback_reasons().iter().map(ToString::to_string).collect();
+    DeviceInfo { name: device.to_string(), description, fallback_reasons }
+}

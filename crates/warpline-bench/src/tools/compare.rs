@@ -1,0 +1,256 @@
+//! `warpline compare`.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    io::Write,
+    path::PathBuf,
+};
+
+use clap::Args;
+
+use super::saved::{self, Case, Fate, Figures};
+use crate::{
+    Result,
+    options::amount,
+    statistics::{Ratio, STRETCHES, geometric_mean},
+    text::{duration, interval, pad_left, pad_right, printable, width},
+};
+
+/// The chance that any of a comparison's intervals misses.
+const RISK: f64 = 0.05;
+/// A launch's time moves by about this much from process to process, however steady it is in one.
+const LAUNCH_UNCERTAINTY_SECONDS: f64 = 0.1e-6;
+
+/// Compare two result files. Exits with 1 for a regression, 2 for an error, and otherwise 0
+#[derive(Debug, Args)]
+pub struct Compare {
+    /// The reference: JSON from this harness, NVBench or Google Benchmark
+    before: PathBuf,
+    /// The results to judge
+    after: PathBuf,
+    /// A case has changed if its whole interval lies further than this from 1
+    #[arg(long, value_name = "PERCENT", default_value_t = 2.0, value_parser = amount)]
+    threshold: f64,
+    /// The run-to-run deviation to assume of a case that was measured only once
+    #[arg(long, value_name = "PERCENT", default_value_t = 2.0, value_parser = amount)]
+    noise: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Verdict {
+    Slower,
+    Faster,
+    /// The interval reaches past the threshold, and so does the ratio itself.
+    Unsure,
+    Same,
+}
+
+struct Change {
+    name: String,
+    times: [f64; 2],
+    ratio: Ratio,
+    verdict: Verdict,
+}
+
+#[derive(Default)]
+struct Comparison {
+    changes: Vec<Change>,
+    /// The cases that were not measured on both sides, each with why.
+    others: Vec<(String, String)>,
+    new_failures: usize,
+    assumed: usize,
+}
+
+impl Compare {
+    /// Returns whether anything got slower, or fails that did not.
+    pub fn run(&self, out: &mut dyn Write) -> Result<bool> {
+        let (before, after) = (saved::read(&self.before)?, saved::read(&self.after)?);
+        let comparison = self.compare(&before.cases, &after.cases);
+        if before.devices != after.devices {
+            let (before, after) = (before.devices.join("; "), after.devices.join("; "));
+            writeln!(
+                out,
+                "{}\n",
+                printable(&format!("The devices differ: {before}, then {after}"))
+            )?;
+        }
+        self.print(&comparison, out)?;
+        if comparison.changes.is_empty() && comparison.new_failures == 0 {
+            return Err("no case was measured in both files".into());
+        }
+        Ok(comparison.count(Verdict::Slower) + comparison.new_failures > 0)
+    }
+
+    fn compare(&self, before: &[Case], after: &[Case]) -> Comparison {
+        // A case that a file has twice is paired in order.
+        let mut unpaired = HashMap::<_, VecDeque<_>>::new();
+        for (at, case) in after.iter().enumerate() {
+            unpaired.entry(key(case)).or_default().push_back(at);
+        }
+        let (mut comparison, mut pairs) = (Comparison::default(), Vec::new());
+        for old in before {
+            let new =
+                unpaired.get_mut(&key(old)).and_then(VecDeque::pop_front).map(|at| &after[at]);
+            let why = match (&old.fate, new.map(|new| &new.fate)) {
+                (_, None) => format!("only in {}", self.before.display()),
+                (Fate::Measured(a), Some(Fate::Measured(b))) => {
+                    pairs.push((old.name(), [a, b]));
+                    continue;
+                }
+                (Fate::Measured(_), Some(Fate::Failed(why))) => {
+                    comparison.new_failures += 1;
+                    format!("FAILS now: {why}")
+                }
+                (Fate::Skipped(_), Some(Fate::Skipped(_))) => continue,
+                (Fate::Failed(why), _) => format!("failed before: {why}"),
+                (_, Some(Fate::Failed(why))) => format!("skipped before, and fails now: {why}"),
+                (Fate::Skipped(why), _) => format!("skipped before: {why}"),
+                (_, Some(Fate::Skipped(why))) => format!("skipped now: {why}"),
+            };
+            comparison.others.push((old.name(), why));
+        }
+        let mut new: Vec<_> = unpaired.into_values().flatten().collect();
+        new.sort_unstable();
+        let only_after =
+            |at: usize| (after[at].name(), format!("only in {}", self.after.display()));
+        comparison.others.extend(new.into_iter().map(only_after));
+
+        let risk = RISK / pairs.len() as f64;
+        for (name, sides) in pairs {
+            comparison.assumed += usize::from(sides.iter().any(|side| side.uncertainty.is_none()));
+            comparison.changes.push(self.judge(name, sides, risk));
+        }
+        comparison
+    }
+
+    fn judge(&self, name: String, sides: [&Figures; 2], risk: f64) -> Change {
+        let both_have_medians = sides.iter().all(|side| side.median.is_some());
+        let times = sides.map(|side| if both_have_medians { side.time() } else { side.mean });
+        let (mut variance, mut freedom) = (0.0, 0);
+        for side in sides {
+            let launch =
+                if side.is_gpu_time { LAUNCH_UNCERTAINTY_SECONDS / side.time() } else { 0.0 };
+            variance += side.uncertainty.unwrap_or(self.noise / 100.0).powi(2) + launch.powi(2);
+            freedom += side.uncertainty.map_or(STRETCHES, |_| side.samples.min(STRETCHES)) - 1;
+        }
+        let ratio = Ratio::new(times[1] / times[0], variance.sqrt(), freedom, risk);
+        let bound = 1.0 + self.threshold / 100.0;
+        let verdict = match ratio {
+            Ratio { low, .. } if low > bound => Verdict::Slower,
+            Ratio { high, .. } if high < 1.0 / bound => Verdict::Faster,
+            Ratio { value, .. } if value > bound || value < 1.0 / bound => Verdict::Unsure,
+            _ => Verdict::Same,
+        };
+        Change { name, times, ratio, verdict }
+    }
+
+    fn print(&self, comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
+        let Comparison { changes, others, assumed, .. } = comparison;
+        let names = changes.iter().map(|change| &change.name).chain(others.iter().map(|it| &it.0));
+        let room = names.map(|name| width(name)).fold(4, usize::max);
+        let mut line = |name: &str, cells: [String; 4], last: &str| {
+            let cells = cells.iter().zip([10, 10, 8, 14]).map(|(cell, to)| pad_left(cell, to));
+            let line = format!("{}{}  {last}", pad_right(name, room), cells.collect::<String>());
+            writeln!(out, "{}", line.trim_end())
+        };
+        line("case", ["before", "after", "ratio", "interval"].map(Into::into), "")?;
+        for Change { name, times, ratio, verdict } in changes {
+            let [before, after] = times.map(duration);
+            let word = match verdict {
+                Verdict::Slower => "SLOWER",
+                Verdict::Faster => "faster",
+                Verdict::Unsure => "unsure",
+                Verdict::Same => "",
+            };
+            line(name, [before, after, format!("{:.3}", ratio.value), interval(*ratio)], word)?;
+        }
+        for (name, why) in others {
+            writeln!(out, "{}  {}", pad_right(name, room), printable(why))?;
+        }
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let ratios: Vec<_> = changes.iter().map(|change| change.ratio.value).collect();
+        let [slower, faster, unsure, same] =
+            [Verdict::Slower, Verdict::Faster, Verdict::Unsure, Verdict::Same]
+                .map(|verdict| comparison.count(verdict));
+        writeln!(
+            out,
+            "\n{slower} slower, {faster} faster, {unsure} unsure and {same} the same, within {}%. \
+             Geometric mean of the ratios: {:.3}\nThe intervals all hold together, at 95%.",
+            self.threshold,
+            geometric_mean(&ratios)
+        )?;
+        if *assumed > 0 {
+            let noise = self.noise;
+            writeln!(
+                out,
+                "{assumed} were measured only once, so --noise {noise} is assumed of them."
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Comparison {
+    fn count(&self, verdict: Verdict) -> usize {
+        self.changes.iter().filter(|change| change.verdict == verdict).count()
+    }
+}
+
+/// Named axes match in any order.
+fn key(case: &Case) -> (String, Vec<String>) {
+    let mut axes: Vec<_> = case.axes.iter().collect();
+    axes.sort_by_key(|axis| crate::axis::label_of(&axis.name));
+    (case.benchmark.clone(), axes.iter().map(|axis| axis.text()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+
+    use super::*;
+    use crate::statistics::Summary;
+
+    /// 100 cases of 1 to 100 us, with jitter, outliers, drift, and an offset for each launch.
+    fn run(random: &mut SmallRng, slowdown_of_the_last: f64) -> Vec<Case> {
+        let case = |k: u32| {
+            let time = f64::from(k) * 1e-6 * if k == 100 { slowdown_of_the_last } else { 1.0 };
+            let (offset, mut drift) = (random.random_range(-0.15e-6..0.15e-6), 1.0);
+            let sample = |_| {
+                drift += random.random_range(-5e-4..5e-4);
+                let jitter =
+                    if random.random_ratio(1, 50) { 1.5 } else { random.random_range(0.99..1.01) };
+                (time + offset) * drift * jitter
+            };
+            let summary = Summary::of(&(0..200).map(sample).collect::<Vec<_>>());
+            let (median, uncertainty) = (Some(summary.median), Some(summary.uncertainty));
+            let (mean, samples) = (summary.mean, summary.count);
+            let figures = Figures {
+                mean,
+                median,
+                uncertainty,
+                samples,
+                is_gpu_time: true,
+                ..Default::default()
+            };
+            Case { benchmark: k.to_string(), axes: Vec::new(), fate: Fate::Measured(figures) }
+        };
+        (1..=100).map(case).collect()
+    }
+
+    fn alarms_in_100(slowdown: f64) -> usize {
+        let compare = Compare { before: "a".into(), after: "b".into(), threshold: 2.0, noise: 2.0 };
+        let random = &mut SmallRng::seed_from_u64(1);
+        let is_alarm = |_: &u32| {
+            compare.compare(&run(random, 1.0), &run(random, slowdown)).count(Verdict::Slower) > 0
+        };
+        (0..100).filter(is_alarm).count()
+    }
+
+    #[test]
+    fn identical_runs_seldom_differ_and_five_percent_is_caught() {
+        let (false_alarms, caught) = (alarms_in_100(1.0), alarms_in_100(1.05));
+        assert!(false_alarms <= 5 && caught >= 90, "{false_alarms} {caught}");
+    }
+}

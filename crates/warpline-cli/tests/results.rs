@@ -1,0 +1,114 @@
+//! `warpline compare` and `warpline report`, on files that NVBench and Google Benchmark wrote.
+
+use std::{fs, process::Command};
+
+use tempfile::TempDir;
+
+const NVBENCH: &str = include_str!("results/nvbench.json");
+const GOOGLE: &str = include_str!("results/google.json");
+
+/// Runs in a folder with these files, and returns the exit code and all that was said.
+fn run(files: &[(&str, &[u8])], arguments: &str) -> (i32, String, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_warpline"));
+    let output = command.args(arguments.split(' ')).current_dir(&folder).output().unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (output.status.code().unwrap(), said, folder)
+}
+
+#[track_caller]
+fn compares(before: &str, after: impl AsRef<[u8]>, flags: &str, code: i32, text: &str) {
+    let files = [("a", before.as_bytes()), ("b", after.as_ref())];
+    let (got, said, _) = run(&files, format!("compare a b {flags}").trim());
+    assert!(got == code && said.contains(text), "{got}: {said}");
+}
+
+/// A file of cases that were each measured once.
+fn once(cases: &[(&str, f64)]) -> String {
+    let entry = |(name, time): &(&str, f64)| serde_json::json!({"name": name, "real_time": time});
+    serde_json::json!({"benchmarks": cases.iter().map(entry).collect::<Vec<_>>()}).to_string()
+}
+
+#[test]
+fn both_formats_are_read() {
+    compares(NVBENCH, NVBENCH, "", 0, "axpy/Threads=128/Elements=2^16  5.824 us  5.824 us   1.000");
+    compares(GOOGLE, GOOGLE, "", 0, "total/2^10  5.978 us  5.978 us   1.000");
+    compares(GOOGLE, GOOGLE, "", 0, "broken      failed before: no data");
+    let aggregates: Vec<_> =
+        GOOGLE.lines().filter(|line| !line.contains("\"iteration\"")).collect();
+    let aggregates = aggregates.join("\n").trim_end_matches(',').to_owned() + "]}";
+    compares(GOOGLE, aggregates, "", 0, "total/2^10  5.978 us  5.978 us   1.000");
+}
+
+#[test]
+fn the_exit_code_tells_a_regression_from_an_improvement() {
+    let slower = GOOGLE.replace("\"us\"", "\"ms\"");
+    compares(GOOGLE, &slower, "", 1, "2 slower");
+    compares(&slower, GOOGLE, "", 0, "2 faster");
+    compares(GOOGLE, &slower, "--threshold 1e6", 0, "2 the same");
+}
+
+#[test]
+fn a_case_that_fails_only_now_is_a_regression() {
+    compares(&once(&[("broken", 1.0)]), GOOGLE, "", 1, "FAILS now: no data");
+}
+
+#[test]
+fn single_measurements_get_an_assumed_noise() {
+    let (before, after) =
+        (once(&[("x", 100.0), ("old", 1.0)]), once(&[("new", 1.0), ("x", 105.0)]));
+    compares(&before, &after, "", 0, "unsure\nold   only in a\nnew   only in b\n");
+    compares(&before, &after, "--noise 0.1", 1, "Geometric mean of the ratios: 1.050");
+}
+
+#[test]
+fn encodings_and_line_ends_read_alike() {
+    let marked = format!("\u{feff}{}", NVBENCH.replace('\n', "\r\n"));
+    let utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect();
+    for bytes in [marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        compares(NVBENCH, bytes, "--threshold 0", 0, "2 the same");
+    }
+    let with_nan = r#"{"benchmarks": [{"name": "NaN", "real_time": 2, "cv": -NaN}]}"#;
+    compares(&once(&[("NaN", 2.0)]), with_nan, "", 0, "1 the same");
+}
+
+#[test]
+fn a_bad_file_is_named_with_the_cause() {
+    for (text, cause) in [
+        (&NVBENCH[..5000], "it is truncated"),
+        ("", "it is empty"),
+        ("a,b", "it is not JSON"),
+        ("[1]", "it has no `benchmarks`"),
+        (&NVBENCH.replacen("\"major\":1", "\"major\":2", 1), "its format is version 2"),
+        (&once(&[("x", -1.0)]), "the time of x is not a positive number"),
+    ] {
+        compares(NVBENCH, text, "", 2, &format!("cannot read b: {cause}"));
+    }
+    compares(NVBENCH, GOOGLE, "", 2, "no case was measured in both files");
+}
+
+#[test]
+fn a_report_draws_each_benchmark_and_stands_alone() {
+    let hostile = once(&[("<script>&/a=<i>", 5.0), ("<script>&/a=..", 6.0)]);
+    let files = [("a", NVBENCH.as_bytes()), ("b", GOOGLE.as_bytes()), ("<c>", hostile.as_bytes())];
+    let (code, said, folder) = run(&files, "report a b <c> -o page.html --svg charts");
+    assert_eq!((code, &*said), (0, ""));
+    let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert_eq!(page.matches("<svg ").count(), 3);
+    assert!(page.contains("&lt;script&gt;&amp;") && page.contains("failed: no data"));
+    for markup in ["<script", "<i>", "<c>", "src=", "NaN"] {
+        assert!(!page.contains(markup), "{markup}");
+    }
+    for name in ["axpy", "total", "script"] {
+        let chart = fs::read_to_string(folder.path().join(format!("charts/{name}.svg"))).unwrap();
+        assert!(page.contains(&chart));
+    }
+}
+
+#[test]
+fn a_report_does_not_overwrite_its_input() {
+    let (code, said, folder) = run(&[("a", NVBENCH.as_bytes())], "report a -o ./a");
+    assert!(code == 2 && said.contains("is one of the results"), "{said}");
+    assert_eq!(fs::read_to_string(folder.path().join("a")).unwrap(), NVBENCH);
+}
