@@ -63,8 +63,8 @@ impl Benchmark {
         Self { defaults: flags.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Makes the benchmark part of `--quick` and of tests, with these overrides of its axes. In a
-    /// suite where none has this, all are.
+    /// Overrides its axes under `--quick` and in tests. If any benchmark of a suite has this,
+    /// `--quick` runs only those that do.
     #[must_use]
     pub fn quick(self, overrides: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { quick: Some(overrides.into_iter().map(Into::into).collect()), ..self }

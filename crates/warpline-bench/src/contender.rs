@@ -8,7 +8,8 @@ type Step<'a, Data> = Box<dyn FnMut(&mut Data) -> Result<()> + 'a>;
 /// Does the work a number of times. The loop is compiled with the work, so it costs no call.
 type Runs<'a, Data> = Box<dyn FnMut(&mut Data, u64, &mut Stopwatch) -> Result<()> + 'a>;
 
-/// One way to do a case's work on its `Data`. What the work returns is kept from the optimiser.
+/// One way to do a case's work on its `Data`. What the work returns is kept from the optimiser,
+/// and dropped on the clock.
 pub struct Contender<'a, Data> {
     pub(crate) role: Role,
     pub(crate) name: String,
@@ -68,6 +69,8 @@ impl<'a, Data> Contender<'a, Data> {
     }
 
     /// Checks the result of the first run. The case fails, untimed, if this does.
+    ///
+    /// Contenders share their data, so spoil the result here, or the next may pass on this one's work.
     #[must_use]
     pub fn checked_by(self, check: impl FnMut(&mut Data) -> Result<()> + 'a) -> Self {
         Self { check: Some(Box::new(check)), ..self }

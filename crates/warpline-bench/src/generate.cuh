@@ -9,6 +9,7 @@ enum Kind : u64 { kUniform, kEntropy, kNormal, kZipf, kAscending, kKeyRuns };
 struct Distribution {
   Kind kind;
   double low, width, shape, last;
+  u64 fine_bits;
 };
 
 struct Recipe {
@@ -24,7 +25,7 @@ __device__ inline u64 scramble(u64 seed, u64 at) {
   return z ^ z >> 31;
 }
 
-__device__ inline double unit(u64 seed, u64 at) { return (scramble(seed, at) >> 11) * 0x1p-53; }
+__device__ inline double unit(u64 bits) { return (bits >> 11) * 0x1p-53; }
 
 __device__ inline u64 shuffled(u64 seed, u64 at, u64 length) {
   int half = 1;
@@ -40,12 +41,11 @@ __device__ inline u64 shuffled(u64 seed, u64 at, u64 length) {
 
 __device__ inline Item number(double x) { return Item(kIsInteger ? floor(x) : x); }
 
-__device__ inline Item both(Item a, Item b) {
-  u64 x = 0, y = 0;
-  memcpy(&x, &a, sizeof a), memcpy(&y, &b, sizeof b);
-  x &= y;
-  memcpy(&a, &x, sizeof a);
-  return a;
+template <class To, class From>
+__device__ inline To recast(From from) {
+  To to = 0;
+  memcpy(&to, &from, sizeof(Item));
+  return to;
 }
 
 __device__ inline Item draw(Distribution d, u64 seed, u64 at, u64 length) {
@@ -53,12 +53,16 @@ __device__ inline Item draw(Distribution d, u64 seed, u64 at, u64 length) {
     const double x = d.low + share * d.width;
     return x < d.last ? number(x) : number(d.last);
   };
-  const auto nth = [&](u64 k) { return unit(k ? scramble(seed, ~k) : seed, at); };
+  const auto bits = [&](u64 k) { return scramble(k ? scramble(seed, ~k) : seed, at); };
+  const auto nth = [&](u64 k) { return unit(bits(k)); };
+  const auto uniform = [&](u64 bits) {
+    return recast<u64>(within(unit(bits))) | (bits & d.fine_bits);
+  };
   switch (d.kind) {
     case kEntropy: {
-      Item item = within(d.shape == 0 ? unit(seed, 0) : nth(0));
-      for (u64 k = 1; k < u64(d.shape); k++) item = both(item, within(nth(k)));
-      return item;
+      u64 word = uniform(d.shape == 0 ? scramble(seed, 0) : bits(0));
+      for (u64 k = 1; k < u64(d.shape); k++) word &= uniform(bits(k));
+      return recast<Item>(word);
     }
     case kNormal: {
       double sum = 0;
@@ -76,12 +80,13 @@ __device__ inline Item draw(Distribution d, u64 seed, u64 at, u64 length) {
     case kAscending:
       return within((double(at) + nth(0)) / double(length));
     case kKeyRuns: {
-      const u64 period = u64(d.shape) + 1, first_run = 1 + u64(unit(seed, at / period) * d.shape);
+      const u64 period = u64(d.shape) + 1,
+                first_run = 1 + u64(unit(scramble(seed, at / period)) * d.shape);
       return number(d.low +
                     double((2 * (at / period) + (at % period >= first_run)) % u64(d.width)));
     }
     default:
-      return within(nth(0));
+      return recast<Item>(uniform(bits(0)));
   }
 }
 

@@ -27,12 +27,13 @@ pub trait Number: Element + sealed::Number {}
 mod sealed {
     pub trait Number {
         const C_NAME: &'static str;
-        const RANGE: std::ops::RangeInclusive<f64>;
+        const GENERATED_RANGE: std::ops::RangeInclusive<f64>;
         /// Integers are rounded down.
-        fn near(x: f64) -> Self;
+        fn generated(x: f64) -> Self;
         /// The greatest value under `end`.
         fn last_before(end: f64) -> f64;
-        fn both(self, other: Self) -> Self;
+        fn to_word(self) -> u64;
+        fn from_word(word: u64) -> Self;
     }
 }
 
@@ -41,9 +42,9 @@ macro_rules! numbers {
         impl Number for $t {}
         impl sealed::Number for $t {
             const C_NAME: &'static str = $c_name;
-            const RANGE: std::ops::RangeInclusive<f64> = <$t>::MIN as f64..=<$t>::MAX as f64 + $range;
+            const GENERATED_RANGE: std::ops::RangeInclusive<f64> = <$t>::MIN as f64..=<$t>::MAX as f64 + $range;
 
-            fn near(x: f64) -> Self {
+            fn generated(x: f64) -> Self {
                 $near(x) as $t
             }
 
@@ -51,9 +52,12 @@ macro_rules! numbers {
                 $last_before(end)
             }
 
-            fn both(self, other: Self) -> Self {
-                let (a, b) = (self.to_ne_bytes(), other.to_ne_bytes());
-                Self::from_ne_bytes(std::array::from_fn(|k| a[k] & b[k]))
+            fn to_word(self) -> u64 {
+                self.to_le_bytes().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+            }
+
+            fn from_word(word: u64) -> Self {
+                Self::from_le_bytes(std::array::from_fn(|k| word.to_le_bytes()[k]))
             }
         }
     )*};
@@ -73,6 +77,8 @@ pub struct Distribution {
     shape: f64,
     /// No value is greater. It depends on the type, and is set last.
     last: f64,
+    /// The low bits of a 64-bit integer that a float's 53 cannot reach. They are drawn apart.
+    fine_bits: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -128,7 +134,14 @@ impl Distribution {
     }
 
     fn new(kind: Kind, range: Range<f64>, shape: f64) -> Self {
-        Self { kind, low: range.start, width: range.end - range.start, shape, last: range.end }
+        Self {
+            kind,
+            low: range.start,
+            width: range.end - range.start,
+            shape,
+            last: range.end,
+            fine_bits: 0,
+        }
     }
 
     fn for_type<T: Number>(self) -> Result<Self> {
@@ -137,21 +150,27 @@ impl Distribution {
         if !(least_width..=f64::MAX).contains(&self.width) {
             return Err(format!("the range {start}..{end} is empty or endless").into());
         }
-        if !T::RANGE.contains(&start) || !T::RANGE.contains(&end) {
+        if !T::GENERATED_RANGE.contains(&start) || !T::GENERATED_RANGE.contains(&end) {
             return Err(format!("the range {start}..{end} does not lie within `{name}`").into());
         }
-        Ok(Self { last: T::last_before(end), ..self })
+        let is_integer = T::generated(0.5).to_word() == 0;
+        let reach = start.abs().max(end.abs());
+        let fine_bits =
+            if is_integer { ((reach - reach.next_down()) as u64).saturating_sub(1) } else { 0 };
+        Ok(Self { last: T::last_before(end), fine_bits, ..self })
     }
 
     /// Only operations that round alike everywhere are used. `generate.cuh` has its twin.
     fn draw<T: Number>(&self, seed: u64, at: u64, length: u64) -> T {
-        let within = |share: f64| T::near((self.low + share * self.width).min(self.last));
-        let nth = |k: u64| unit(if k == 0 { seed } else { scramble(seed, !k) }, at);
+        let within = |share: f64| T::generated((self.low + share * self.width).min(self.last));
+        let bits = |k: u64| scramble(if k == 0 { seed } else { scramble(seed, !k) }, at);
+        let nth = |k: u64| unit(bits(k));
+        let uniform = |bits: u64| within(unit(bits)).to_word() | bits & self.fine_bits;
         match self.kind {
-            Kind::Uniform => within(nth(0)),
-            Kind::Entropy if self.shape == 0.0 => within(unit(seed, 0)),
+            Kind::Uniform => T::from_word(uniform(bits(0))),
+            Kind::Entropy if self.shape == 0.0 => T::from_word(uniform(scramble(seed, 0))),
             Kind::Entropy => {
-                (1..self.shape as u64).fold(within(nth(0)), |x, k| x.both(within(nth(k))))
+                T::from_word((0..self.shape as u64).fold(!0, |x, k| x & uniform(bits(k))))
             }
             Kind::Normal => within((0..12).fold(0.0, |sum, k| sum + nth(k)) / 12.0),
             Kind::Zipf => {
@@ -167,9 +186,9 @@ impl Distribution {
             Kind::KeyRuns => {
                 // A run and its complement fill each period, so a key follows from its position.
                 let period = self.shape as u64 + 1;
-                let first_run = 1 + (unit(seed, at / period) * self.shape) as u64;
+                let first_run = 1 + (unit(scramble(seed, at / period)) * self.shape) as u64;
                 let run = 2 * (at / period) + u64::from(at % period >= first_run);
-                T::near(self.low + (run % self.width as u64) as f64)
+                T::generated(self.low + (run % self.width as u64) as f64)
             }
         }
     }
@@ -277,8 +296,8 @@ fn scramble(seed: u64, at: u64) -> u64 {
 }
 
 /// A number in `[0, 1)`.
-fn unit(seed: u64, at: u64) -> f64 {
-    (scramble(seed, at) >> 11) as f64 / (1u64 << 53) as f64
+fn unit(bits: u64) -> f64 {
+    (bits >> 11) as f64 / (1u64 << 53) as f64
 }
 
 /// A permutation of `0..length`: a Feistel network on enough bits, repeated until it lands inside.

@@ -42,9 +42,10 @@ impl Hooks<'_> {
 ///
 /// Cases run in a worker, which is this same program started again, so that a fault or a hang costs
 /// one case. So `main` runs in both up to [`run`](Self::run), and should do nothing costly before.
+/// The worker's standard input is the harness's own.
 ///
 /// Hooks run in the worker, in the order in which they are listed here, and again in each worker
-/// that replaces a lost one. The last two run in the worker that outlives the last case. A hook's
+/// that replaces a lost one. The last two run once, in the last worker. A hook's
 /// error fails the run.
 #[must_use = "a harness does nothing until it is run"]
 pub struct Harness<'a> {

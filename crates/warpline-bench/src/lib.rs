@@ -23,7 +23,8 @@
 //! ```
 //!
 //! `cargo bench` measures it, and `cargo test --benches` or nextest runs each case once.
-//! `cargo bench --bench scan -- --help` lists the flags.
+//! `cargo bench --bench scan -- --help` lists the flags. Without `--bench scan`, cargo also hands
+//! them to your library's own harness, unless `[lib]` has `bench = false`.
 //!
 //! | To | See |
 //! |---|---|

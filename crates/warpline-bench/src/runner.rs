@@ -35,7 +35,7 @@ pub(crate) fn run(suite: &[Benchmark], command: Command, worker: Worker) -> Resu
     let mut outputs = Outputs::open(&options, &plan, &setting)?;
 
     let ran = run_cases(&mut crew, &plan, &setting, seed, &mut outputs);
-    let failures = ran.and_then(|failures| crew.finish().map(|()| failures));
+    let failures = ran.and_then(|failures| crew.finish(seed).map(|()| failures));
     let closed = outputs.finish();
     match failures?.as_slice() {
         [] => closed,
@@ -64,10 +64,7 @@ fn run_cases(
             for &index in &group.cases {
                 let case = group.case(index);
                 outputs.announce(&case);
-                if crew.is_gone() {
-                    crew.arguments()?;
-                    crew.prepare(seed)?;
-                }
+                crew.revive(seed)?;
                 let request =
                     Request::Run { group: number, case: index, device: device.name.clone() };
                 let outcome = crew.run(&request, &group.settings, &|line| outputs.echo(line))?;
@@ -114,8 +111,13 @@ impl<'a> Crew<'a> {
         Ok(Self::Remote { child: None, interrupted })
     }
 
-    fn is_gone(&self) -> bool {
-        matches!(self, Self::Remote { child: None, .. })
+    /// Replaces a worker that was lost.
+    fn revive(&mut self, seed: u64) -> Result<()> {
+        if matches!(self, Self::Remote { child: None, .. }) {
+            self.arguments()?;
+            self.prepare(seed)?;
+        }
+        Ok(())
     }
 
     fn arguments(&mut self) -> Result<Vec<OsString>> {
@@ -153,10 +155,9 @@ impl<'a> Crew<'a> {
         Ok(outcome)
     }
 
-    fn finish(mut self) -> Result<()> {
-        if !self.is_gone() {
-            self.ask_plainly(&Request::Finish)?;
-        }
+    fn finish(mut self, seed: u64) -> Result<()> {
+        self.revive(seed)?;
+        self.ask_plainly(&Request::Finish)?;
         match self {
             Self::Remote { child: Some(child), .. } => child.wait(),
             _ => Ok(()),

@@ -50,6 +50,12 @@ fn interleaved_fields_cover_their_ranges() {
 }
 
 #[test]
+fn every_bit_of_a_wide_integer_varies() {
+    let words = made::<u64>(Distribution::uniform(0.0..2f64.powi(64)));
+    assert!((0..64).all(|bit| (share(&words, |word| word >> bit & 1 == 1) - 0.5).abs() < 0.02));
+}
+
+#[test]
 fn floats_never_round_up_to_the_end() {
     let floats = made::<f32>(Distribution::uniform(16_777_212.0..16_777_216.0));
     assert!(floats.contains(&16_777_215.0) && !floats.contains(&16_777_216.0));

@@ -52,6 +52,7 @@ fn the_exit_code_tells_a_regression_from_an_improvement() {
 #[test]
 fn a_case_that_fails_only_now_is_a_regression() {
     compares(&once(&[("broken", 1.0)]), GOOGLE, "", 1, "FAILS now: no data");
+    compares(&once(&[("total/32", 1e9)]), GOOGLE, "", 1, "only in b, and FAILS: no data");
 }
 
 #[test]
@@ -60,6 +61,21 @@ fn single_measurements_get_an_assumed_noise() {
         (once(&[("x", 100.0), ("old", 1.0)]), once(&[("new", 1.0), ("x", 105.0)]));
     compares(&before, &after, "", 0, "unsure\nold   only in a\nnew   only in b\n");
     compares(&before, &after, "--noise 0.1", 1, "Geometric mean of the ratios: 1.050");
+}
+
+#[test]
+fn a_slowdown_of_every_case_shows_in_their_mean() {
+    let names: Vec<_> = (0..100).map(|k| k.to_string()).collect();
+    let [before, after] = [100.0, 112.0]
+        .map(|time| once(&names.iter().map(|name| (&**name, time)).collect::<Vec<_>>()));
+    compares(&before, &after, "", 1, "100 unsure");
+    compares(&before, &after, "--noise 10", 0, "100 unsure");
+}
+
+#[test]
+fn a_time_of_zero_costs_one_case() {
+    let file = once(&[("elided", 0.0), ("x", 1.0)]);
+    compares(&file, &file, "", 0, "1 the same");
 }
 
 #[test]
@@ -85,7 +101,7 @@ fn a_bad_file_is_named_with_the_cause() {
     ] {
         compares(NVBENCH, text, "", 2, &format!("cannot read b: {cause}"));
     }
-    compares(NVBENCH, GOOGLE, "", 2, "no case was measured in both files");
+    compares(NVBENCH, once(&[("x", 1.0)]), "", 2, "no case was measured in both files");
 }
 
 #[test]

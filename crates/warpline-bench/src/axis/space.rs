@@ -26,6 +26,9 @@ impl Space {
                 return Err(format!("two axes are named `{}`", axis.label()).into());
             }
         }
+        if let Some(empty) = self.axes.iter().find(|axis| axis.values.is_empty()) {
+            return Err(format!("`{}` has no values", empty.label()).into());
+        }
         let mut space = self.clone();
         for spec in overrides {
             let at = self.axes.iter().position(|axis| spec.is_for(axis));
@@ -33,7 +36,9 @@ impl Space {
             space.axes[at] = spec.of(&self.axes[at])?;
         }
         for group in &self.groups {
-            align(&mut space.axes[group.clone()], &self.axes[group.clone()])?;
+            let axes = &mut space.axes[group.clone()];
+            let all_given = axes.iter().all(|axis| overrides.iter().any(|spec| spec.is_for(axis)));
+            align(axes, &self.axes[group.clone()], all_given)?;
         }
         if space.len() > MAX_CASES {
             return Err(format!("it would have more than {MAX_CASES} cases").into());
@@ -73,9 +78,9 @@ pub(crate) fn no_axis<'a>(label: &str, axes: impl IntoIterator<Item = &'a Axis>)
     }
 }
 
-/// Gives zipped axes one length. Overrides that name only declared values choose the rows that
-/// have them; any others replace values, and must be as long as the rest.
-fn align(axes: &mut [Axis], declared: &[Axis]) -> Result<()> {
+/// Gives zipped axes one length. Overrides that name only declared values choose the rows that have
+/// them, unless all the axes are given. Any others replace values, and must be as long as the rest.
+fn align(axes: &mut [Axis], declared: &[Axis], all_given: bool) -> Result<()> {
     let even = |axes: &[Axis]| axes.iter().all(|axis| axis.values.len() == axes[0].values.len());
     let uneven = |axes: &[Axis]| {
         let sizes = axes.iter().map(|axis| format!("`{}` has {}", axis.label(), axis.values.len()));
@@ -85,12 +90,12 @@ fn align(axes: &mut [Axis], declared: &[Axis]) -> Result<()> {
     if !even(declared) {
         return Err(uneven(declared).into());
     }
-    if even(axes) {
+    if all_given && even(axes) {
         return Ok(());
     }
     let pairs = || axes.iter().zip(declared).filter(|(axis, old)| axis != old);
     if !pairs().all(|(axis, old)| axis.values.iter().all(|value| old.values.contains(value))) {
-        return Err(uneven(axes).into());
+        return if even(axes) { Ok(()) } else { Err(uneven(axes).into()) };
     }
     let is_chosen =
         |&row: &usize| pairs().all(|(axis, old)| axis.values.contains(&old.values[row]));
@@ -126,6 +131,7 @@ mod tests {
     #[test]
     fn overrides_of_zipped_axes_choose_rows_or_replace_values() {
         assert_eq!(cases(&["S=a", "X=0.5"]), "a:1:0.5 a:4:0.5");
+        assert_eq!(cases(&["S=a", "N=[2,4,1]"]), "a:1:0.5 a:2:1.5 a:4:0.5");
         assert_eq!(cases(&["S=a", "N=2"]), "a:2:1.5");
         assert_eq!(cases(&["S=a", "N=9", "X=3"]), "a:9:3");
         assert!(cases(&["N=9"]).ends_with("as each other: `N` has 1, `X` has 3"));

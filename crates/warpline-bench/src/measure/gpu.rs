@@ -32,6 +32,8 @@ pub(super) struct GpuTimer {
     kilohertz: HostFlag,
     start: Event,
     stop: Event,
+    /// When the sample began, unless it is held back.
+    began: Option<Instant>,
     /// What a sample with no work in it reads.
     pub empty_seconds: f64,
 }
@@ -52,6 +54,7 @@ impl GpuTimer {
             kilohertz: gpu.host_flag()?,
             start: gpu.event()?,
             stop: gpu.event()?,
+            began: None,
             empty_seconds: 0.0,
         };
         // A kernel's first launch may wait for the card, and must not be behind the blocker.
@@ -81,6 +84,7 @@ impl GpuTimer {
                 self.block.launch(Grid::new(1, 1), &[(&released).into(), (&stalled).into()])?;
             }
         }
+        self.began = (!cold.block).then(Instant::now);
         Ok(self.start.record()?)
     }
 
@@ -95,11 +99,11 @@ impl GpuTimer {
         // SAFETY: the argument is the kernel's parameter, and this timer owns its memory.
         let gauge = |()| unsafe { self.gauge.launch(Grid::new(1, 1), &[(&kilohertz).into()]) };
         let enqueued = self.stop.record().and_then(gauge);
-        let released = Instant::now();
+        let began = self.began.unwrap_or_else(Instant::now);
         self.release();
         enqueued?;
         reading.seconds += self.stop.since(&self.start)?.as_secs_f64();
-        reading.host_seconds += released.elapsed().as_secs_f64();
+        reading.host_seconds += began.elapsed().as_secs_f64();
         self.device.synchronize()?;
         reading.clock_hz = 1e3 * f64::from(self.kilohertz.load(SeqCst));
         reading.stalled |= self.stalled.load(SeqCst) != 0;

@@ -29,6 +29,7 @@ pub(crate) enum NameFormat {
 
 /// The flags that are about the whole run.
 #[derive(Debug, Args)]
+#[group(skip)]
 #[command(about = None, long_about = None, next_help_heading = "What to run")]
 pub(crate) struct Options {
     /// Only the cases whose names contain one of these
@@ -83,6 +84,7 @@ pub(crate) struct Options {
 }
 
 #[derive(Debug, Args)]
+#[group(skip)]
 #[command(about = None, long_about = None, next_help_heading = "Results (FILE may be stdout)")]
 pub(crate) struct OutputOptions {
     /// Markdown tables
@@ -120,6 +122,7 @@ pub(crate) struct OutputOptions {
 
 /// What test runners pass, and NVBench's flags that change a card.
 #[derive(Debug, Args)]
+#[group(skip)]
 #[command(about = None, long_about = None)]
 pub(crate) struct ForeignOptions {
     #[arg(long, hide = true, value_parser = ["pretty", "terse"])]

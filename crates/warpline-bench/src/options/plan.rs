@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
             chosen.push((find(suite, name)?, scope(*position..start_of(k + 1))));
         }
         if named.is_empty() {
-            let all = !small || suite.iter().all(|benchmark| benchmark.quick.is_none());
+            let all = !options.quick || suite.iter().all(|benchmark| benchmark.quick.is_none());
             let numbers = (0..suite.len()).filter(|&number| all || suite[number].quick.is_some());
             chosen.extend(numbers.map(|number| (number, scope(0..0))));
         }

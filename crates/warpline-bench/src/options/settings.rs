@@ -67,7 +67,7 @@ settings! {
     min_r2: f64 = 0.36, "min-r2" "R2" amount, "entropy: and fits at least so well";
     target_samples: usize = 100, "target-samples" "N" count, "sample-count: take so many";
     timeout: f64 = 15.0, "timeout" "SECONDS" amount,
-        "Stop sampling after so long. A single run that takes 5 s more is killed";
+        "Stop sampling after so long. A run that, with its set-up, takes 5 s more is killed";
     setup_timeout: f64 = 600.0, "setup-timeout" "SECONDS" amount,
         "Kill a case whose set-up or check takes longer";
     skip_time: f64 = 0.0, "skip-time" "SECONDS" value_parser!(f64), "Skip cases that are faster";

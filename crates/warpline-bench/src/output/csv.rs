@@ -23,7 +23,7 @@ impl Format for Csv {
         }
         self.rows.push(cells.into_iter().map(Option::unwrap_or_default).collect());
         let lines: Vec<_> = if self.headings.len() > before {
-            sink.restart();
+            sink.rewind(0);
             iter::once(&self.headings).chain(&self.rows).collect()
         } else {
             self.rows.last().into_iter().collect()

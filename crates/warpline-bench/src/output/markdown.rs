@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{Result, outcome::Outcome, text::printable};
 
-/// The last table stays the file's closing until it is complete, since a later row may add columns.
+/// The last table's rows are kept, to be written again when a case brings a new column.
 #[derive(Default)]
 pub(super) struct Markdown {
     subject: Option<(usize, usize)>,
@@ -16,19 +16,24 @@ pub(super) struct Markdown {
     /// Each row's axes, its figures by their place in `headings`, and its note.
     rows: Vec<(Vec<String>, Vec<String>, String)>,
     speed_ups: SpeedUps,
-    table: String,
+    has_notes: bool,
+    /// Where the table starts in the file.
+    start: u64,
 }
 
 impl Format for Markdown {
     fn add(&mut self, row: &Row, sink: &mut Sink) -> Result<()> {
-        let mut text = String::new();
         if self.subject != Some((row.number, row.place)) {
             let (name, device) = (escape(row.case.benchmark), escape(&row.device.description));
             let gap = if self.subject.is_some() { "\n" } else { "" };
-            text = format!("{}{gap}## {name}\n\n{}: {device}\n\n", self.table, row.device.name);
-            *self = Self { subject: Some((row.number, row.place)), ..Self::default() };
+            sink.append(
+                &format!("{}{gap}## {name}\n\n{}: {device}\n\n", self.summary(), row.device.name),
+                "",
+            )?;
+            let (subject, start) = (Some((row.number, row.place)), sink.position());
+            *self = Self { subject, start, ..Self::default() };
         }
-        let mut cells = Vec::new();
+        let (columns, mut cells) = ((self.headings.len(), self.has_notes), Vec::new());
         let note = match row.outcome {
             Outcome::Measured(measurement) => {
                 self.speed_ups.add(measurement);
@@ -42,28 +47,39 @@ impl Format for Markdown {
             Outcome::Failed(why) => format!("FAILED: {why}"),
         };
         let values = row.case.values.iter().map(|(_, value)| value.to_string()).collect();
+        self.has_notes |= !note.is_empty();
         self.rows.push((values, cells.into_iter().map(Option::unwrap_or_default).collect(), note));
-        self.table = self.render(row);
-        sink.append(&text, &self.table)
+        let mut text = String::new();
+        let mut first = self.rows.len() - 1;
+        if first == 0 || columns != (self.headings.len(), self.has_notes) {
+            sink.rewind(self.start);
+            (text, first) = (self.header(row), 0);
+        }
+        text.extend(
+            self.rows[first..].iter().map(|(values, cells, note)| self.line(values, cells, note)),
+        );
+        sink.append(&text, &self.summary())
     }
 }
 
 impl Markdown {
-    fn render(&self, row: &Row) -> String {
-        let notes = usize::from(self.rows.iter().any(|(_, _, note)| !note.is_empty()));
-        let line = |values: &[String], cells: &[String], note: &str| {
-            let cells = cells.iter().map(String::as_str).chain(iter::repeat(""));
-            let all = values.iter().map(String::as_str).chain(cells.take(self.headings.len()));
-            let all = all.chain(iter::repeat_n(note, notes));
-            format!("|{}\n", all.map(|cell| format!(" {} |", escape(cell))).collect::<String>())
-        };
+    fn header(&self, row: &Row) -> String {
         let axes: Vec<_> = row.case.values.iter().map(|(axis, _)| axis.label().into()).collect();
-        let rules = [("---|", axes.len()), ("--:|", self.headings.len()), ("---|", notes)];
-        let mut table = line(&axes, &self.headings, "note");
-        table += &format!("|{}\n", rules.map(|(rule, count)| rule.repeat(count)).concat());
-        table.extend(self.rows.iter().map(|(values, cells, note)| line(values, cells, note)));
-        table.extend(self.speed_ups.summary().map(|summary| format!("\n{summary}\n")));
-        table
+        let rules =
+            [("---|", axes.len()), ("--:|", self.headings.len()), ("---|", self.has_notes.into())];
+        let rules = rules.map(|(rule, count)| rule.repeat(count)).concat();
+        format!("{}|{rules}\n", self.line(&axes, &self.headings, "note"))
+    }
+
+    fn line(&self, values: &[String], cells: &[String], note: &str) -> String {
+        let cells = cells.iter().map(String::as_str).chain(iter::repeat(""));
+        let all = values.iter().map(String::as_str).chain(cells.take(self.headings.len()));
+        let all = all.chain(self.has_notes.then_some(note));
+        format!("|{}\n", all.map(|cell| format!(" {} |", escape(cell))).collect::<String>())
+    }
+
+    fn summary(&self) -> String {
+        self.speed_ups.summary().map_or_else(String::new, |summary| format!("\n{summary}\n"))
     }
 }
 

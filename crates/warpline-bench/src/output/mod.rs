@@ -107,16 +107,15 @@ impl Outputs {
     pub fn add(&mut self, row: &Row) -> Result<()> {
         let files: Vec<_> =
             self.files.iter_mut().map(|(format, sink)| format.add(row, sink)).collect();
-        let printed = self.console.add(row);
+        // A closed pipe ends the run only if nothing else takes its results.
+        let printed =
+            self.console.add(row).or_else(|why| if files.is_empty() { Err(why) } else { Ok(()) });
         files.into_iter().collect::<Result<()>>().and(printed.map_err(Into::into))
     }
 
     pub fn finish(mut self) -> Result<()> {
-        let printed = self.console.finish();
-        self.files
-            .iter_mut()
-            .try_for_each(|(_, sink)| sink.finish())
-            .and(printed.map_err(Into::into))
+        _ = self.console.finish();
+        self.files.iter_mut().try_for_each(|(_, sink)| sink.finish())
     }
 }
 

@@ -63,11 +63,18 @@ impl Sink {
         Ok(())
     }
 
-    /// Makes the next addition replace everything.
-    pub fn restart(&mut self) {
+    pub fn position(&self) -> u64 {
+        match &self.target {
+            Target::File { length, .. } => *length,
+            Target::Stream { text, .. } => text.len() as u64,
+        }
+    }
+
+    /// Makes the next addition replace all from an earlier position on.
+    pub fn rewind(&mut self, position: u64) {
         match &mut self.target {
-            Target::File { length, .. } => *length = 0,
-            Target::Stream { text, .. } => text.clear(),
+            Target::File { length, .. } => *length = position,
+            Target::Stream { text, .. } => text.truncate(position as usize),
         }
     }
 

@@ -110,9 +110,9 @@ impl<'a> Worker<'a> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.run_hooks(&[Stage::BeforeFinish])?;
+        let before = self.run_hooks(&[Stage::BeforeFinish]);
         (self.rigs, self.context) = Default::default();
-        self.run_hooks(&[Stage::AfterFinish])
+        before.and(self.run_hooks(&[Stage::AfterFinish]))
     }
 }
 

@@ -12,7 +12,7 @@ use super::saved::{self, Case, Fate, Figures};
 use crate::{
     Result,
     options::amount,
-    statistics::{Ratio, STRETCHES, geometric_mean},
+    statistics::{Ratio, STRETCHES, geometric_mean, mean},
     text::{duration, interval, pad_left, pad_right, printable, width},
 };
 
@@ -20,6 +20,8 @@ use crate::{
 const RISK: f64 = 0.05;
 /// A launch's time moves by about this much from process to process, however steady it is in one.
 const LAUNCH_UNCERTAINTY_SECONDS: f64 = 0.1e-6;
+
+const ASSUMED_NOISE_PERCENT: f64 = 2.0;
 
 /// Compare two result files. Exits with 1 for a regression, 2 for an error, and otherwise 0
 #[derive(Debug, Args)]
@@ -31,9 +33,9 @@ pub struct Compare {
     /// A case has changed if its whole interval lies further than this from 1
     #[arg(long, value_name = "PERCENT", default_value_t = 2.0, value_parser = amount)]
     threshold: f64,
-    /// The run-to-run deviation to assume of a case that was measured only once
-    #[arg(long, value_name = "PERCENT", default_value_t = 2.0, value_parser = amount)]
-    noise: f64,
+    /// The least deviation between runs to assume [default: 2 of a case measured only once, else 0]
+    #[arg(long, value_name = "PERCENT", value_parser = amount)]
+    noise: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +51,9 @@ struct Change {
     name: String,
     times: [f64; 2],
     ratio: Ratio,
+    /// The standard error of the ratio's logarithm.
+    error: f64,
+    freedom: usize,
     verdict: Verdict,
 }
 
@@ -59,6 +64,9 @@ struct Comparison {
     others: Vec<(String, String)>,
     new_failures: usize,
     assumed: usize,
+    has_host_times: bool,
+    /// The geometric mean of the ratios.
+    overall: Option<(Ratio, Verdict)>,
 }
 
 impl Compare {
@@ -78,7 +86,7 @@ impl Compare {
         if comparison.changes.is_empty() && comparison.new_failures == 0 {
             return Err("no case was measured in both files".into());
         }
-        Ok(comparison.count(Verdict::Slower) + comparison.new_failures > 0)
+        Ok(comparison.is_regression())
     }
 
     fn compare(&self, before: &[Case], after: &[Case]) -> Comparison {
@@ -97,13 +105,12 @@ impl Compare {
                     pairs.push((old.name(), [a, b]));
                     continue;
                 }
-                (Fate::Measured(_), Some(Fate::Failed(why))) => {
+                (Fate::Measured(_) | Fate::Skipped(_), Some(Fate::Failed(why))) => {
                     comparison.new_failures += 1;
                     format!("FAILS now: {why}")
                 }
                 (Fate::Skipped(_), Some(Fate::Skipped(_))) => continue,
                 (Fate::Failed(why), _) => format!("failed before: {why}"),
-                (_, Some(Fate::Failed(why))) => format!("skipped before, and fails now: {why}"),
                 (Fate::Skipped(why), _) => format!("skipped before: {why}"),
                 (_, Some(Fate::Skipped(why))) => format!("skipped now: {why}"),
             };
@@ -111,37 +118,56 @@ impl Compare {
         }
         let mut new: Vec<_> = unpaired.into_values().flatten().collect();
         new.sort_unstable();
-        let only_after =
-            |at: usize| (after[at].name(), format!("only in {}", self.after.display()));
-        comparison.others.extend(new.into_iter().map(only_after));
+        for case in new.into_iter().map(|at| &after[at]) {
+            let mut why = format!("only in {}", self.after.display());
+            if let Fate::Failed(cause) = &case.fate {
+                comparison.new_failures += 1;
+                why += &format!(", and FAILS: {cause}");
+            }
+            comparison.others.push((case.name(), why));
+        }
 
         let risk = RISK / pairs.len() as f64;
         for (name, sides) in pairs {
             comparison.assumed += usize::from(sides.iter().any(|side| side.uncertainty.is_none()));
+            comparison.has_host_times |= sides.iter().any(|side| !side.is_gpu_time);
             comparison.changes.push(self.judge(name, sides, risk));
         }
+        // What shifts one case may shift them all, so their errors are not taken to cancel.
+        let changes = comparison.changes.iter();
+        let (ratios, errors): (Vec<_>, Vec<_>) =
+            changes.clone().map(|it| (it.ratio.value, it.error)).unzip();
+        let overall = |freedom| Ratio::new(geometric_mean(&ratios), mean(&errors), freedom, RISK);
+        let overall = changes.map(|change| change.freedom).min().map(overall);
+        comparison.overall = overall.map(|ratio| (ratio, self.verdict(ratio)));
         comparison
     }
 
     fn judge(&self, name: String, sides: [&Figures; 2], risk: f64) -> Change {
         let both_have_medians = sides.iter().all(|side| side.median.is_some());
         let times = sides.map(|side| if both_have_medians { side.time() } else { side.mean });
-        let (mut variance, mut freedom) = (0.0, 0);
+        let (mut variance, mut freedom) = (0.0f64, 0);
         for side in sides {
             let launch =
                 if side.is_gpu_time { LAUNCH_UNCERTAINTY_SECONDS / side.time() } else { 0.0 };
-            variance += side.uncertainty.unwrap_or(self.noise / 100.0).powi(2) + launch.powi(2);
+            let least =
+                self.noise.unwrap_or(side.uncertainty.map_or(ASSUMED_NOISE_PERCENT, |_| 0.0));
+            variance += side.uncertainty.unwrap_or(0.0).max(least / 100.0).powi(2) + launch.powi(2);
             freedom += side.uncertainty.map_or(STRETCHES, |_| side.samples.min(STRETCHES)) - 1;
         }
-        let ratio = Ratio::new(times[1] / times[0], variance.sqrt(), freedom, risk);
+        let error = variance.sqrt();
+        let ratio = Ratio::new(times[1] / times[0], error, freedom, risk);
+        Change { name, times, ratio, error, freedom, verdict: self.verdict(ratio) }
+    }
+
+    fn verdict(&self, ratio: Ratio) -> Verdict {
         let bound = 1.0 + self.threshold / 100.0;
-        let verdict = match ratio {
+        match ratio {
             Ratio { low, .. } if low > bound => Verdict::Slower,
             Ratio { high, .. } if high < 1.0 / bound => Verdict::Faster,
             Ratio { value, .. } if value > bound || value < 1.0 / bound => Verdict::Unsure,
             _ => Verdict::Same,
-        };
-        Change { name, times, ratio, verdict }
+        }
     }
 
     fn print(&self, comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
@@ -154,55 +180,73 @@ impl Compare {
             writeln!(out, "{}", line.trim_end())
         };
         line("case", ["before", "after", "ratio", "interval"].map(Into::into), "")?;
-        for Change { name, times, ratio, verdict } in changes {
+        for Change { name, times, ratio, verdict, .. } in changes {
             let [before, after] = times.map(duration);
-            let word = match verdict {
-                Verdict::Slower => "SLOWER",
-                Verdict::Faster => "faster",
-                Verdict::Unsure => "unsure",
-                Verdict::Same => "",
-            };
-            line(name, [before, after, format!("{:.3}", ratio.value), interval(*ratio)], word)?;
+            line(
+                name,
+                [before, after, format!("{:.3}", ratio.value), interval(*ratio)],
+                verdict.word(),
+            )?;
         }
         for (name, why) in others {
             writeln!(out, "{}  {}", pad_right(name, room), printable(why))?;
         }
-        if changes.is_empty() {
-            return Ok(());
-        }
-        let ratios: Vec<_> = changes.iter().map(|change| change.ratio.value).collect();
+        let Some((overall, verdict)) = comparison.overall else { return Ok(()) };
         let [slower, faster, unsure, same] =
             [Verdict::Slower, Verdict::Faster, Verdict::Unsure, Verdict::Same]
                 .map(|verdict| comparison.count(verdict));
+        let (threshold, mean) = (
+            self.threshold,
+            format!("{:.3} ({}) {}", overall.value, interval(overall), verdict.word()),
+        );
         writeln!(
             out,
-            "\n{slower} slower, {faster} faster, {unsure} unsure and {same} the same, within {}%. \
-             Geometric mean of the ratios: {:.3}\nThe intervals all hold together, at 95%.",
-            self.threshold,
-            geometric_mean(&ratios)
+            "\n{slower} slower, {faster} faster, {unsure} unsure and {same} the same, within {threshold}%."
         )?;
-        if *assumed > 0 {
-            let noise = self.noise;
+        writeln!(out, "Geometric mean of the ratios: {}", mean.trim_end())?;
+        writeln!(out, "The cases' intervals all hold together, at 95%.")?;
+        if *assumed > 0 && self.noise.is_none() {
             writeln!(
                 out,
-                "{assumed} were measured only once, so --noise {noise} is assumed of them."
+                "{assumed} were measured once, so --noise {ASSUMED_NOISE_PERCENT} is assumed of them."
+            )?;
+        } else if comparison.has_host_times && self.noise.is_none() {
+            writeln!(
+                out,
+                "A busy CPU can shift a whole run by more than that: --noise allows for it."
             )?;
         }
         Ok(())
     }
 }
 
+impl Verdict {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Slower => "SLOWER",
+            Self::Faster => "faster",
+            Self::Unsure => "unsure",
+            Self::Same => "",
+        }
+    }
+}
+
 impl Comparison {
+    fn is_regression(&self) -> bool {
+        self.count(Verdict::Slower) + self.new_failures > 0
+            || matches!(self.overall, Some((_, Verdict::Slower)))
+    }
+
     fn count(&self, verdict: Verdict) -> usize {
         self.changes.iter().filter(|change| change.verdict == verdict).count()
     }
 }
 
-/// Named axes match in any order.
-fn key(case: &Case) -> (String, Vec<String>) {
-    let mut axes: Vec<_> = case.axes.iter().collect();
-    axes.sort_by_key(|axis| crate::axis::label_of(&axis.name));
-    (case.benchmark.clone(), axes.iter().map(|axis| axis.text()).collect())
+/// Named axes match in any order. Google Benchmark's format has only the whole name to go by.
+fn key(case: &Case) -> Vec<String> {
+    let mut parts: Vec<_> = case.name().split('/').map(String::from).collect();
+    parts.sort_by_key(|part| part.split_once('=').map(|(name, _)| name.to_owned()));
+    parts
 }
 
 #[cfg(test)]
@@ -240,11 +284,11 @@ mod tests {
     }
 
     fn alarms_in_100(slowdown: f64) -> usize {
-        let compare = Compare { before: "a".into(), after: "b".into(), threshold: 2.0, noise: 2.0 };
+        let compare =
+            Compare { before: "a".into(), after: "b".into(), threshold: 2.0, noise: None };
         let random = &mut SmallRng::seed_from_u64(1);
-        let is_alarm = |_: &u32| {
-            compare.compare(&run(random, 1.0), &run(random, slowdown)).count(Verdict::Slower) > 0
-        };
+        let is_alarm =
+            |_: &u32| compare.compare(&run(random, 1.0), &run(random, slowdown)).is_regression();
         (0..100).filter(is_alarm).count()
     }
 

@@ -79,10 +79,15 @@ fn listing_opens_no_device() {
 
 fn without_the_bench_flag_each_case_is_a_test() {
     let folder = Folder::new();
-    folder.run("").exits(0).says("test shapes/T=U8/Elements=2^4/X=0.5 ... ok\n").says("2 passed");
+    folder
+        .run("shapes")
+        .exits(0)
+        .says("test shapes/T=U8/Elements=2^4/X=0.5 ... ok\n")
+        .says("2 passed");
     let fates = "-b fates -a Fate=[fine,wrong,skipped] --nocapture";
     let verdict = "test result: FAILED. 1 passed; 1 failed; 1 ignored";
     folder.run(&format!("--bench --test {fates}")).exits(1).says(verdict);
+    folder.run("fates/Fate=wrong").exits(1).says("1 failed");
     folder.run("another_programs_test").exits(0).says("running 0 tests");
     // A profiler's launch is not checked.
     folder.run("--profile -b fates -a Fate=wrong").exits(0).says("ran once");
@@ -116,7 +121,7 @@ fn mistakes_name_what_is_valid() {
 
 fn hooks_run_in_order_and_once() {
     for place in ["", "--in-process"] {
-        let ran = Folder::new().run(&format!("--trace -q {place}")).exits(0);
+        let ran = Folder::new().run(&format!("shapes --trace -q {place}")).exits(0);
         assert_eq!(ran.stdout + &ran.stderr, "hook 1\nhook 2\nhook 3\nhook 4\nhook 5\nhook 6\n");
     }
 }

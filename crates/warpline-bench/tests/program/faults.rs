@@ -48,6 +48,7 @@ fn every_kind_of_failure_costs_one_case() {
 fn a_gpu_fault_or_hang_costs_one_case() {
     let folder = Folder::new();
     folder.run("-b crash --trials 2 --timeout 1 --json a --trace").exits(1).says("hook 6");
+    folder.run("-b crash -a Fate=fault --trace").exits(1).says("hook 6");
     let [fault, endless, fine] = &reasons(&folder)[..] else { panic!("there are three cases") };
     assert!(fault.starts_with("failed: ") && !fault.contains("timed out"), "{fault}");
     assert!(endless.starts_with("failed: timed out"), "{endless}");

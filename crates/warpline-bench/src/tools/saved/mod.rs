@@ -112,7 +112,7 @@ fn parse(bytes: &[u8]) -> Result<Run> {
         Category::Eof => format!("it is truncated, at line {}", why.line()),
         _ => format!("it is not JSON: {why}"),
     })?;
-    let run = match (document.get("meta"), document.get("benchmarks")) {
+    let mut run = match (document.get("meta"), document.get("benchmarks")) {
         (Some(_), Some(_)) => nvbench::parse(&document)?,
         (None, Some(_)) => google::parse(&document)?,
         _ => {
@@ -121,11 +121,15 @@ fn parse(bytes: &[u8]) -> Result<Run> {
             );
         }
     };
-    for case in &run.cases {
-        let is_time = |time: f64| time > 0.0 && time.is_finite();
-        if case.figures().is_some_and(|figures| !is_time(figures.mean) || !is_time(figures.time()))
-        {
-            return Err(format!("the time of {} is not a positive number", case.name()).into());
+    for case in &mut run.cases {
+        match case.figures().map(|figures| [figures.mean, figures.time()]) {
+            Some(times) if times.iter().any(|time| !(0.0..f64::INFINITY).contains(time)) => {
+                return Err(format!("the time of {} is not a positive number", case.name()).into());
+            }
+            Some(times) if times.contains(&0.0) => {
+                case.fate = Fate::Skipped("its time is zero".into())
+            }
+            _ => {}
         }
     }
     Ok(run)
