@@ -2,19 +2,20 @@
 
 use std::{
     env,
-    ffi::{CStr, c_char},
+    ffi::{CStr, c_char, c_int, c_void},
     path::PathBuf,
+    ptr,
     sync::OnceLock,
 };
 
 use libloading::Library;
-use warpline::Device;
+use warpline::{Buffer, Device};
 use warpline_bench::Result;
 
 /// One version of another library, behind the C interface in `peers/`.
 pub struct Peer {
     pub name: String,
-    pub library: Library,
+    library: Library,
 }
 
 /// `WARPLINE_PEERS`, or else `target/peers` as seen from a program in `target/release`.
@@ -61,5 +62,78 @@ fn load(file: &str) -> Result<Peer> {
         let name =
             CStr::from_ptr(library.get::<unsafe extern "C" fn() -> *const c_char>("peer_name")?());
         Ok(Peer { name: name.to_string_lossy().into(), library })
+    }
+}
+
+/// A call's own arguments, and the workspace that every call of the C interface ends in.
+#[repr(C)]
+struct Request<Call> {
+    call: Call,
+    scratch: *mut c_void,
+    scratch_bytes: usize,
+    stream: *mut c_void,
+}
+
+/// One of a peer's functions, with its scratch allocated.
+pub struct Routine<Call> {
+    function: unsafe extern "C" fn(*mut Request<Call>) -> c_int,
+    scratch: Buffer<u8>,
+}
+
+impl Peer {
+    /// The function of this name, ready for calls like `call`. `None` if the peer cannot do those.
+    ///
+    /// # Safety
+    ///
+    /// `Call` must be the function's struct.
+    pub unsafe fn routine<Call>(
+        &'static self,
+        name: &str,
+        device: &Device,
+        call: Call,
+    ) -> Result<Option<Routine<Call>>> {
+        let (scratch, stream) = (ptr::null_mut(), ptr::null_mut());
+        let mut request = Request { call, scratch, scratch_bytes: 0, stream };
+        // SAFETY: the caller vouches for the signature. Without scratch, a function only reports its size.
+        unsafe {
+            let Ok(function) = self.library.get::<unsafe extern "C" fn(_) -> _>(name) else {
+                return Ok(None);
+            };
+            match function(&raw mut request) {
+                NOT_SUPPORTED => return Ok(None),
+                status => check(status)?,
+            }
+            Ok(Some(Routine {
+                function: *function,
+                scratch: device.zeros(request.scratch_bytes.max(1))?,
+            }))
+        }
+    }
+}
+
+impl<Call> Routine<Call> {
+    /// # Safety
+    ///
+    /// The call's pointers must be valid on the device, for the function's types.
+    pub unsafe fn run(&mut self, call: Call) -> Result<()> {
+        let mut request = Request {
+            call,
+            scratch: self.scratch.as_view_mut().as_mut_ptr().cast(),
+            scratch_bytes: self.scratch.len(),
+            stream: self.scratch.device().gpu().map_or(ptr::null_mut(), |gpu| gpu.raw_stream()),
+        };
+        // SAFETY: the caller vouches for the rest.
+        check(unsafe { (self.function)(&raw mut request) })
+    }
+}
+
+/// `cudaErrorNotSupported`.
+const NOT_SUPPORTED: c_int = 801;
+
+fn check(status: c_int) -> Result<()> {
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(format!("the peer failed with CUDA error {status}").into())
     }
 }

@@ -86,6 +86,20 @@ fn every_benchmark_passes_its_check_on_the_cpu() {
 }
 
 #[test]
+fn every_histogram_benchmark_passes_its_check() {
+    let cases = "--test -a Pixels=3000 -a T=[I16,F32,U8] -a Bins=128 -b histogram -b histogram_even -b histogram_one_channel -b histogram_wide_counts -b histogram_uneven -b histogram_shapes -b histogram_region -b histogram_bins -b histogram_image";
+    for run in [without_gpu(&format!("bench {cases}")), with_gpu(&format!("bench {cases} T=I16"))] {
+        assert!(
+            run.succeeded && run.stdout.contains(" 0 failed; 0 ignored"),
+            "{}{}",
+            run.stdout,
+            run.stderr
+        );
+        assert!(run.stdout.contains("histogram_region/T=I16"), "{}", run.stdout);
+    }
+}
+
+#[test]
 fn a_gpu_run_writes_nvbench_json() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("run.json");

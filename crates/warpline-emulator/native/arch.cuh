@@ -46,6 +46,7 @@ constexpr int kWarpSize = WARP_SIZE;
 // clang-format on
 
 DEVICE int thread_index() { return threadIdx.x; }
+DEVICE int block_threads() { return blockDim.x; }
 DEVICE int block_index() { return blockIdx.x; }
 DEVICE int block_count() { return gridDim.x; }
 DEVICE void* shared_memory() { return services->shared_memory(); }
@@ -74,8 +75,30 @@ DEVICE bool all_lanes(bool vote) {
 DEVICE u64 load_relaxed(const u64* from) { return services->load_relaxed(from); }
 DEVICE void store_relaxed(u64* to, u64 word) { services->store_relaxed(to, word); }
 
+// A thread is never interrupted, except where it says so: between looking and acting.
+struct SharedAddress {
+  SharedAddress(u32* word = nullptr) : word(word) {}
+  void increment(u32 bytes_on) const { word[bytes_on / 4]++; }
+  u32* word;
+};
+DEVICE u32 load_shared_relaxed(const u32* from) { return *from; }
+DEVICE u32 swap_shared_if(u32* at, u32 expected, u32 word) {
+  services->give_way();
+  return *at == expected ? (*at = word, expected) : *at;
+}
+DEVICE void add_global(u32* to, u32 amount) { *to += amount; }
+DEVICE void add_global(u64* to, u64 amount) { *to += amount; }
+DEVICE Vector load_once(const Vector* from) {
+  if (u64(from) % 16) services->trap();
+  return *from;
+}
+
 DEVICE f32 to_f32(f16 x) { return __builtin_bit_cast(_Float16, x); }
 DEVICE f16 to_f16(f32 x) { return __builtin_bit_cast(f16, static_cast<_Float16>(x)); }
+
+// Launches never overlap here.
+DEVICE void let_next_kernel_start() {}
+DEVICE void await_previous_kernel() {}
 
 DEVICE void bulk_prepare(u64* landed) { *landed = 0; }
 DEVICE void bulk_fence() {}

@@ -138,9 +138,12 @@ class Chip {
     return *from;
   }
 
-  void store(Word* to, Word word) {
-    // Lets others see some words of a value before the rest.
+  void give_way() {
     if (one_in(4)) preempted_ = true, pause();
+  }
+
+  void store(Word* to, Word word) {
+    give_way();  // Lets others see some words of a value before the rest.
     *to = word;
     stores_++;
   }
@@ -278,6 +281,7 @@ const Services kServices = {
       return (now += 1) * (percent ? atoi(percent) : 100) / 100;
     },
     .trap = [] { chip->fail("a kernel trapped"); },
+    .give_way = [] { chip->give_way(); },
     .sync_block =
         [] {
           Thread& thread = chip->self();

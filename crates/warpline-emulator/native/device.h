@@ -20,6 +20,8 @@ struct Services {
   long long (*nanoseconds)();
   long long (*cycles)();
   void (*trap)();
+  // May let other threads run first.
+  void (*give_way)();
   void (*sync_block)();
   // Waits for the whole warp, and returns the word that each of its lanes brought.
   const unsigned* (*meet_warp)(unsigned word);

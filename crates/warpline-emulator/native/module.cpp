@@ -150,6 +150,14 @@ API cuLaunchKernel(Function* function, unsigned x, unsigned y, unsigned z, unsig
   return launch(function, {x, y, z}, {i, j, k}, shared, stream, arguments, false);
 }
 ALSO(hipModuleLaunchKernel, cuLaunchKernel);
+struct LaunchConfig {
+  Extent grid, block;
+  unsigned shared;
+  Stream* stream;
+};
+API cuLaunchKernelEx(const LaunchConfig* it, Function* function, void** arguments, void**) {
+  return launch(function, it->grid, it->block, it->shared, it->stream, arguments, false);
+}
 API cuLaunchCooperativeKernel(Function* function, unsigned x, unsigned y, unsigned z, unsigned i,
                               unsigned j, unsigned k, unsigned shared, Stream* stream,
                               void** arguments) {

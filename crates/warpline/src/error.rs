@@ -56,6 +56,16 @@ pub enum Error {
         rule: &'static str,
     },
 
+    /// An argument breaks a rule of its primitive.
+    #[error("`{argument}` {problem}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// The argument's name.
+        argument: &'static str,
+        /// Its value, and the rule.
+        problem: String,
+    },
+
     /// A range does not lie within what it slices.
     #[error("the range {start}..{end} does not lie within {length} items")]
     #[non_exhaustive]
@@ -149,6 +159,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn invalid(argument: &'static str, problem: String) -> Self {
+        Self::InvalidArgument { argument, problem }
+    }
+
     #[cold]
     pub(crate) fn wrong_device(
         argument: &'static str,

@@ -23,6 +23,7 @@ mod device;
 mod element;
 mod error;
 pub mod gpu;
+pub mod histogram;
 pub mod op;
 pub mod runs;
 mod scan;
@@ -31,6 +32,8 @@ pub use device::{Buffer, Device, DeviceOptions, Scalar, View, ViewMut};
 pub use element::{Element, Widen};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+#[doc(inline)]
+pub use histogram::{Bins, Histogram};
 pub use num_complex::Complex;
 pub use op::{Combine, Operator};
 pub use scan::Scan;

@@ -152,9 +152,7 @@ impl Compiler {
             options.extend(self.rtc.vendor.strict_float_options());
         }
         options.extend(source.options.iter().map(String::as_str));
-        // The key cannot see into files.
-        let reads_files = |option: &&str| option.starts_with("-I") || option.contains("-include");
-        let cache = cache.filter(|_| !options.iter().any(reads_files));
+        let cache = cache.filter(|_| !reads_files(&source.text, &options));
 
         let (source, headers) = (&*source.text, HEADERS.map(|(_, text)| text));
         let identity = format!("{} {} {options:?}", self.name, self.driver_version);
@@ -201,6 +199,15 @@ impl Compiler {
             rtc.destroy(&raw mut program).and(result)
         }
     }
+}
+
+/// Whether the compiler may read a file, which the cache's key cannot see into.
+fn reads_files(source: &str, options: &[&str]) -> bool {
+    let directives = source.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+    let mut included = directives.filter_map(|rest| rest.trim_start().strip_prefix("include"));
+    let is_ours =
+        |file: &str| HEADERS.iter().any(|(name, _)| file.trim().trim_matches('"') == *name);
+    !included.all(is_ours) || options.iter().any(|option| option.contains("-include"))
 }
 
 enum Rejection {

@@ -36,6 +36,28 @@ impl Default for HipProperties {
     }
 }
 
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    pub blocks: [c_uint; 3],
+    pub threads: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub stream: Handle,
+    pub attribute: &'static LaunchAttribute,
+    pub attribute_count: c_uint,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C)]
+pub(super) struct LaunchAttribute {
+    id: u64,
+    value: [u64; 8],
+}
+
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, turned on.
+pub(super) static START_EARLY: LaunchAttribute =
+    LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+
 // The few numbers on which the vendors agree.
 pub(super) const OUT_OF_MEMORY: c_int = 2;
 const NO_DEVICE: c_int = 100;
@@ -126,6 +148,8 @@ function_table! {
         block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
         stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void
     );
+    launch_with = "cuLaunchKernelEx" | ""
+        (config: *const LaunchConfig, function: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void);
     launch_cooperative = "cuLaunchCooperativeKernel" | "hipModuleLaunchCooperativeKernel" (
         function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
         block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,

@@ -7,8 +7,8 @@ use std::{
 };
 
 use super::{
-    Handle, Module, Vendor,
-    driver::{MAX_DYNAMIC_SHARED_BYTES, STATIC_SHARED_BYTES},
+    Gpu, Handle, Module, Vendor,
+    driver::{LaunchConfig, MAX_DYNAMIC_SHARED_BYTES, START_EARLY, STATIC_SHARED_BYTES},
     library::returned,
 };
 use crate::Result;
@@ -45,12 +45,23 @@ impl Kernel {
     /// borrowed exclusively.
     pub unsafe fn launch(&self, grid: Grid, arguments: &[Argument<'_>]) -> Result<()> {
         let (stream, f) = (self.module.stream(), self.function);
-        let Grid { blocks: [x, y, z], threads: [i, j, k], shared_bytes, cooperative } = grid;
+        let Grid { blocks: [x, y, z], threads: [i, j, k], shared_bytes, cooperative, early } = grid;
         let (on, arguments) = (stream.handle, arguments.as_ptr().cast_mut().cast());
         // SAFETY: the driver only reads the arguments, and the caller vouches for them.
         stream.enter(|driver| unsafe {
             if cooperative {
                 driver.launch_cooperative(f, x, y, z, i, j, k, shared_bytes, on, arguments)
+            } else if early {
+                let (blocks, threads, attribute) = (grid.blocks, grid.threads, &START_EARLY);
+                let config = LaunchConfig {
+                    blocks,
+                    threads,
+                    shared_bytes,
+                    stream: on,
+                    attribute,
+                    attribute_count: 1,
+                };
+                driver.launch_with(&config, f, arguments, ptr::null_mut())
             } else {
                 driver.launch(f, x, y, z, i, j, k, shared_bytes, on, arguments, ptr::null_mut())
             }
@@ -76,6 +87,7 @@ pub struct Grid {
     threads: [u32; 3],
     shared_bytes: u32,
     cooperative: bool,
+    early: bool,
 }
 
 impl Grid {
@@ -86,7 +98,7 @@ impl Grid {
 
     /// Blocks and their threads in three dimensions.
     pub fn xyz(blocks: [u32; 3], threads: [u32; 3]) -> Self {
-        Self { blocks, threads, shared_bytes: 0, cooperative: false }
+        Self { blocks, threads, shared_bytes: 0, cooperative: false, early: false }
     }
 
     /// Gives each block dynamic shared memory, up to all that the card allows.
@@ -99,6 +111,12 @@ impl Grid {
     #[must_use]
     pub fn cooperative(self, cooperative: bool) -> Self {
         Self { cooperative, ..self }
+    }
+
+    /// Lets the kernel start while the one before it runs, if the GPU can. It must then call
+    /// `await_previous_kernel` before it touches anything that that one does.
+    pub(crate) fn early(self, gpu: &Gpu) -> Self {
+        Self { early: gpu.overlaps_launches, ..self }
     }
 }
 

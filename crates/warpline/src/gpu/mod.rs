@@ -62,7 +62,7 @@ impl Default for Settings {
 }
 
 /// Names one of a primitive's kernels: the Rust types that it was made for, and which variant.
-pub(crate) type ProgramKey = (TypeId, u8);
+pub(crate) type ProgramKey = (TypeId, u32);
 
 /// A card and one stream on it.
 pub struct Gpu {
@@ -71,6 +71,7 @@ pub struct Gpu {
     compiler: Compiler,
     cache: Option<Cache>,
     portable: bool,
+    overlaps_launches: bool,
     programs: RwLock<HashMap<ProgramKey, Arc<dyn Any + Send + Sync>>>,
     scratch: Scratch,
 }
@@ -98,8 +99,7 @@ impl Gpu {
 
     /// Compiles source for this card, through the disk cache, and loads it.
     ///
-    /// Headers that an `-I` option finds are not part of the cache's key, so such a source is
-    /// compiled every time.
+    /// A source that includes files is compiled every time, since they may have changed.
     pub fn compile(&self, source: impl Into<Source>) -> Result<Module> {
         let code = self.compiler.build(&source.into(), self.cache.as_ref())?;
         // SAFETY: the code is a whole image, as the compiler made it.
@@ -188,6 +188,8 @@ impl Gpu {
         })?;
         Ok(Self {
             stream: Arc::new(Stream::new(driver, device, name, card.pooled)?),
+            // Older drivers cannot capture such launches in a graph.
+            overlaps_launches: card.has_bulk_copies() && !settings.portable && version >= 12_030,
             card,
             compiler,
             cache: settings.cache.clone().map(|folder| Cache { folder }),
@@ -243,10 +245,16 @@ impl Gpu {
 
     pub(crate) fn allocate_zeroed(&self, bytes: usize) -> Result<Allocation> {
         let memory = self.allocate(bytes)?;
-        let (to, stream) = (memory.start().as_ptr(), &self.stream);
         // SAFETY: the range is the allocation.
-        stream.enter(|driver| unsafe { driver.fill(to, 0, bytes, stream.handle) })?;
-        Ok(memory)
+        unsafe { self.zero(memory.start().as_ptr(), bytes) }.map(|()| memory)
+    }
+
+    /// # Safety
+    ///
+    /// The range must be this device's memory, and not empty.
+    pub(crate) unsafe fn zero(&self, start: *mut u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the range.
+        self.stream.enter(|driver| unsafe { driver.fill(start, 0, bytes, self.stream.handle) })
     }
 
     /// # Safety

@@ -98,7 +98,7 @@ unsafe fn launch(
     host_init: Argument<'_>,
 ) -> Result<()> {
     let tier = Tier::of(gpu.card(), types.sizes, arguments.length);
-    let variant = 2 * tier as u8 + u8::from(types.sizes.key.is_some());
+    let variant = 2 * tier as u32 + u32::from(types.sizes.key.is_some());
     let program = gpu.program((types.id, variant), || Program::build(gpu, types, tier))?;
     gpu.with_mailbox(|mailbox| {
         let arguments = Arguments { mailbox, ..arguments };

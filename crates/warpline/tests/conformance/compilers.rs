@@ -4,7 +4,11 @@
 
 use std::env;
 
-use warpline::{Combine, Device, Element, Scan, Widen, f16, op::Sum};
+use warpline::{
+    Bins, Combine, Device, Element, Histogram, Scan, Widen, bf16, f16,
+    histogram::{Forced, Sample},
+    op::Sum,
+};
 use warpline_emulator::Card;
 
 use crate::{
@@ -33,6 +37,19 @@ fn compile_by_key<T: Element, K: Element>(device: &Device, op: impl Combine<T>, 
     }
 }
 
+/// A channel for each way of finding a bin.
+fn compile_histogram<T: Sample>(device: &Device, forced: Forced, row_length: usize) {
+    let bins = [
+        Bins::even(0, 64, 64),
+        Bins::from_edges(&[0, 11, 19, 31, 40]),
+        Bins::from_edges(&[0, 50, 52, 55, 57, 120]),
+        Bins::from_edges(&[0.0, 1.0, 2.0, 4.0, 1e4, 1e9, 1e30]),
+    ];
+    let histogram = Histogram::per_channel(bins.map(Result::unwrap)).region(row_length, 2, 32);
+    let (samples, mut counts) = (device.zeros::<T>(64).unwrap(), device.zeros::<u64>(79).unwrap());
+    loads_a_kernel(|| histogram.force(forced).run(device, &samples, &mut counts));
+}
+
 fn loads_a_kernel(call: impl FnOnce() -> warpline::Result<()>) {
     let before = EMULATOR.activity();
     call().unwrap_or_else(|error| panic!("{error}"));
@@ -55,6 +72,11 @@ fn compile_everything(card: &str, variable: &str) {
     compile_by_key::<Mixed, u8>(device, merge, &[LONG_BYTES / 12]);
     compile_by_key::<Wide, Row>(device, span, &[LONG_BYTES / 256]);
     compile_by_key::<Row, u8>(device, arithmetic::every_family, &[1]);
+
+    let cached = Forced::each().nth(2).unwrap();
+    compile_histogram::<i8>(device, Forced::default(), 7);
+    compile_histogram::<bf16>(device, cached, 8);
+    compile_histogram::<u64>(device, Forced::default(), 8);
 }
 
 macro_rules! cards {

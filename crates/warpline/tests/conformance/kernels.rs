@@ -81,6 +81,17 @@ fn mistakes_about_symbols_are_named() {
     }
 }
 
+#[test]
+fn an_edited_header_is_compiled_again() {
+    let header = tempfile::NamedTempFile::new().unwrap();
+    let source = format!("# include {:?}\n__device__ int answer = ANSWER;", header.path());
+    for (device, answer) in gpus().iter().flat_map(|device| [(device, 1), (device, 2)]) {
+        std::fs::write(&header, format!("#define ANSWER {answer}\n")).unwrap();
+        let module = device.gpu().unwrap().compile(&source).unwrap();
+        assert_eq!(module.variable::<i32>(c"answer").unwrap().get().unwrap(), answer);
+    }
+}
+
 /// The emulator loads real code but cannot run it, so only a real NVIDIA card checks the result.
 #[test]
 fn ptx_loads_and_other_text_is_refused() {

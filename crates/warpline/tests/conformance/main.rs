@@ -6,6 +6,7 @@ mod arithmetic;
 mod compilers;
 mod data;
 mod emulator;
+mod histogram;
 mod kernels;
 mod memory;
 mod operators;

@@ -9,11 +9,7 @@ use warpline_bench::{
     plain_copy,
 };
 
-use super::{
-    Clock,
-    item::Item,
-    peer::{Call, PeerScan},
-};
+use super::{Clock, item::Item, peer::Call};
 use crate::peer;
 
 const LONGEST_RUN: u32 = 100;
@@ -44,12 +40,7 @@ pub fn run<I: Item, O: Item + Widen<I> + From<I>>(
     op: impl Combine<O, Accumulator = O>,
     meaning: impl Fn(O, O) -> O + Copy,
 ) -> Result<()> {
-    let mut data = match Data::<I, O>::new(state) {
-        Err(error) if matches!(error.downcast_ref(), Some(warpline::Error::OutOfMemory { .. })) => {
-            return state.skip(error.to_string());
-        }
-        data => data?,
-    };
+    let mut data = Data::<I, O>::new(state)?;
     if data.in_place && size_of::<I>() != size_of::<O>() {
         return state.skip("a widening scan cannot be in place");
     }
@@ -89,13 +80,14 @@ fn peers<'a, I: Item, O: Item + Widen<I> + From<I>>(
         return Ok(contenders);
     }
     let name = format!(
-        "{}_{}_{}",
+        "scan_{}_{}_{}",
         state.text("Operator")?.trim_start_matches("widening_"),
         I::NAME,
         O::NAME
     );
     for peer in peer::for_device(state.device())? {
-        if let Some(mut scan) = PeerScan::new(peer, &name, state.device(), data.call())? {
+        // SAFETY: every scan takes a `Call`.
+        if let Some(mut scan) = unsafe { peer.routine(&name, state.device(), data.call()) }? {
             // SAFETY: the call describes the data's buffers, whose types are in the scan's name.
             contenders.push(Contender::peer(&peer.name, move |data: &mut Data<I, O>| unsafe {
                 scan.run(data.call())

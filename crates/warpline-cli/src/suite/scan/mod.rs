@@ -11,6 +11,7 @@ use self::{
     case::run,
     item::{Pair, add_f32x2, add_f64x2, compose_f32x2, compose_f64x2},
 };
+use super::unless_too_large;
 
 const ALL_TYPES: &[&str] = &["I8", "U8", "I32", "I64", "F32", "F64", "F32x2", "F64x2"];
 const BOTH_FORMS: &[&str] = &["inclusive", "exclusive"];
@@ -76,11 +77,11 @@ enum Clock {
 }
 
 fn whole(state: &mut State) -> Result<()> {
-    dispatch(state, Clock::Device)
+    unless_too_large(state, |state| dispatch(state, Clock::Device))
 }
 
 fn call(state: &mut State) -> Result<()> {
-    dispatch(state, Clock::Host)
+    unless_too_large(state, |state| dispatch(state, Clock::Host))
 }
 
 /// Each row has the operator, and its meaning in plain Rust for the oracle.

@@ -12,6 +12,7 @@
 constexpr int kWarpSize = WARP_SIZE;
 
 DEVICE int thread_index() { return threadIdx.x; }
+DEVICE int block_threads() { return blockDim.x; }
 DEVICE int block_index() { return blockIdx.x; }
 DEVICE int block_count() { return gridDim.x; }
 
@@ -24,6 +25,11 @@ DEVICE void* shared_memory() {
 DEVICE int leading_zeros(u64 x) { return __clzll(x); }
 DEVICE int count_ones(u64 x) { return __popcll(x); }
 DEVICE u64 reverse_bits(u64 x) { return __brevll(x); }
+
+// Relaxed atomics, within the block and across the device.
+DEVICE u32 swap_shared_if(u32* at, u32 expected, u32 word) { return atomicCAS(at, expected, word); }
+DEVICE void add_global(u32* to, u32 amount) { atomicAdd(to, amount); }
+DEVICE void add_global(u64* to, u64 amount) { atomicAdd(to, amount); }
 
 #ifdef __HIP__  // ----------------------------------------------------------------------------- AMD
 
@@ -53,6 +59,28 @@ DEVICE u64 load_relaxed(const u64* from) {
 }
 DEVICE void store_relaxed(u64* to, u64 word) {
   __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+// A place in shared memory, from which words are counted up atomically.
+class SharedAddress {
+ public:
+  SharedAddress() = default;
+  DEVICE explicit SharedAddress(u32* word) : word_(word) {}
+  DEVICE void increment(u32 bytes_on) const { atomicAdd(word_ + bytes_on / 4, 1); }
+
+ private:
+  u32* word_;
+};
+
+DEVICE u32 load_shared_relaxed(const u32* from) {
+  return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+}
+
+// For data that will not be read again, and should not push other data out of the caches.
+DEVICE Vector load_once(const Vector* from) {
+  using Native = u32 __attribute__((ext_vector_type(4)));
+  const Native words = __builtin_nontemporal_load(reinterpret_cast<const Native*>(from));
+  return {{words.x, words.y, words.z, words.w}};
 }
 
 DEVICE f32 to_f32(f16 x) { return __builtin_bit_cast(_Float16, x); }
@@ -87,6 +115,35 @@ DEVICE void store_relaxed(u64* to, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
 }
 
+DEVICE u32 shared_address(const void* at) { return __cvta_generic_to_shared(at); }
+
+// The compiler would derive a pointer's address anew for each atomic, in four more instructions.
+class SharedAddress {
+ public:
+  SharedAddress() = default;
+  DEVICE explicit SharedAddress(u32* word) : address_(shared_address(word)) {
+    asm("" : "+r"(address_));
+  }
+  DEVICE void increment(u32 bytes_on) const {
+    asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(address_ + bytes_on));
+  }
+
+ private:
+  u32 address_;
+};
+
+DEVICE u32 load_shared_relaxed(const u32* from) {
+  u32 word;
+  asm volatile("ld.relaxed.cta.shared.u32 %0, [%1];" : "=r"(word) : "r"(shared_address(from)));
+  return word;
+}
+
+// For data that will not be read again, and should not push other data out of the caches.
+DEVICE Vector load_once(const Vector* from) {
+  const uint4 words = __ldcs(reinterpret_cast<const uint4*>(from));
+  return {{words.x, words.y, words.z, words.w}};
+}
+
 DEVICE f32 to_f32(f16 x) {
   f32 wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
@@ -103,8 +160,6 @@ DEVICE f16 to_f16(f32 x) {
 // Bulk asynchronous copies, from Hopper on. A `landed` word is a barrier in shared memory whose
 // phase flips each time a copy arrives.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-
-DEVICE u32 shared_address(const void* at) { return __cvta_generic_to_shared(at); }
 
 DEVICE void bulk_prepare(u64* landed) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(landed)) : "memory");
@@ -137,8 +192,16 @@ DEVICE void bulk_wait(u64* landed, u32 use) {
   } while (!done);
 }
 
-#else  // Named only in discarded branches.
+// The two halves of an early launch. The second also makes the earlier kernel's writes visible.
+DEVICE void let_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;"); }
+DEVICE void await_previous_kernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
 
+#else
+
+DEVICE void let_next_kernel_start() {}
+DEVICE void await_previous_kernel() {}
+
+// Named only in discarded branches.
 __device__ void bulk_prepare(u64* landed);
 __device__ void bulk_fence();
 __device__ void bulk_load(void* to, const void* from, int bytes, u64* landed);

@@ -6,6 +6,22 @@ DEVICE int lane_index() { return u32(thread_index()) % kWarpSize; }
 // The shuffle tells the compiler that a branch on this keeps the warp together.
 DEVICE int warp_index() { return shuffle_word(u32(thread_index()) / kWarpSize, 0); }
 
+// Shares the indices below `count` among the block's threads, or the grid's. These are for set-up
+// and odd ends, so the loops stay rolled: short launches wait for every instruction that they
+// fetch.
+template <class Visit>
+DEVICE void for_each_in_block(u32 count, Visit visit) {
+  UNROLL_IF(false)
+  for (u32 at = thread_index(); at < count; at += block_threads()) visit(at);
+}
+template <class Visit>
+DEVICE void for_each_in_grid(u64 count, Visit visit) {
+  const u64 threads = u64(block_count()) * block_threads();
+  UNROLL_IF(false)
+  for (u64 at = u64(block_index()) * block_threads() + thread_index(); at < count; at += threads)
+    visit(at);
+}
+
 // How many of a value's leading bytes matter. Types with padding at the end specialise it.
 template <class T>
 constexpr int kDataBytes = sizeof(T);
@@ -36,6 +52,15 @@ template <class T>
 DEVICE T choose(bool first, T a, T b) {
   if (first) b = a;
   return b;
+}
+
+template <class T>
+DEVICE T least(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+DEVICE T greatest(T a, T b) {
+  return a < b ? b : a;
 }
 
 // `items[at]`, for the same reason without an index that is known only at run time.

@@ -1,0 +1,188 @@
+// A block streams its share of the pixels, counts them in shared memory, and adds that to the
+// counts.
+//
+// Pixels are read in units: the fewest whole ones that fill whole vectors. The host defines the
+// types and the constants, and puts the files beside this one ahead of it.
+
+constexpr int kUnitSamples = kUnitPixels * kChannels;
+constexpr int kUnitBytes = kUnitSamples * sizeof(Sample);
+// How many units a thread has in flight.
+constexpr int kDepth = (kBytesInFlight + kUnitBytes - 1) / kUnitBytes;
+// A cache is emptied after so many rounds, in case other bins have become hot.
+constexpr int kRoundsPerFill = 64;
+
+// Loaded, and not yet unpacked: that would wait for the load.
+struct Unit {
+  using Piece = If<kAligned, Vector, Sample>;
+  static constexpr int kPieces = kUnitBytes / sizeof(Piece);
+  Piece pieces[kPieces];
+
+  DEVICE void load(const Sample* from) {
+    UNROLL
+    for (int k = 0; k < kPieces; k++)
+      pieces[k] = load_piece(reinterpret_cast<const Piece*>(from) + k);
+  }
+
+  // A unit of several vectors needs L1 to keep the halves of sectors that its neighbours share.
+  static DEVICE Vector load_piece(const Vector* from) {
+    return kPieces == 1 ? load_once(from) : *from;
+  }
+  static DEVICE Sample load_piece(const Sample* from) { return *from; }
+};
+
+// How many of a row's pixels come before the first that starts a vector.
+DEVICE u32 head_of(const Sample* row) {
+  if (!kAligned) return 0;
+  const u32 gap = -u32(u64(row)) % 16 / sizeof(Sample);
+  // 11 is the inverse of 3, modulo 16.
+  return (kChannels == 3 ? gap * 11 : gap / kChannels) % kUnitPixels;
+}
+
+// Walks through the units of all rows, a grid's worth at a step.
+class Cursor {
+ public:
+  DEVICE Cursor(const Arguments& arguments, u64 start, u64 step)
+      : arguments_(arguments), row_(arguments.samples), unit_(start), step_(step) {
+    if (kHasRows && arguments.row_units > 0) {
+      row_ += start / arguments.row_units * arguments.stride, unit_ %= arguments.row_units;
+      row_step_ = step / arguments.row_units * arguments.stride, step_ %= arguments.row_units;
+    }
+  }
+
+  DEVICE const Sample* next() {
+    const Sample* const unit = row_ + head_of(row_) * kChannels + unit_ * kUnitSamples;
+    unit_ += step_;
+    if (kHasRows) {
+      row_ += row_step_;
+      if (unit_ >= arguments_.row_units) unit_ -= arguments_.row_units, row_ += arguments_.stride;
+    }
+    return unit;
+  }
+
+ private:
+  const Arguments& arguments_;
+  const Sample* row_;
+  u64 unit_, step_, row_step_ = 0;
+};
+
+class Block {
+ public:
+  DEVICE explicit Block(const Arguments& arguments)
+      : arguments_(arguments), counters_(words(), arguments) {}
+
+  DEVICE void prepare() const {
+    counters_.clear();
+    if (!kNearTables) return;
+    for_each_channel([&](auto c) {
+      const Channel& channel = arguments_.channels[c];
+      Key* const thresholds = reinterpret_cast<Key*>(words() + channel.thresholds_at);
+      for_each_in_block(channel.threshold_count,
+                        [&](u32 at) { thresholds[at] = channel.tables.thresholds[at]; });
+      for_each_in_block(channel.cell_count,
+                        [&](u32 at) { words()[channel.cells_at + at] = channel.tables.cells[at]; });
+    });
+  }
+
+  DEVICE void count(const Sample* pixel) const {
+    for_each_channel([&](auto channel) {
+      if constexpr (kRaw) {
+        counters_.count(channel, u8(Words<Sample>::of(pixel[channel]).word[0]), [] {});
+      } else {
+        const u32 bin = bin_in(channel, pixel[channel]);
+        counters_.count(channel, bin, [&] { add(channel, bin, 1); });
+      }
+    });
+  }
+
+  DEVICE void drain() const {
+    counters_.drain([&](auto channel, u32 value, u32 amount) {
+      if constexpr (kRaw) value = bin_in(channel, Words<Sample>{{value}}.value());
+      add(channel, value, amount);
+    });
+  }
+
+  DEVICE void renew() const {
+    sync_block();
+    drain();
+    counters_.clear();
+    sync_block();
+  }
+
+ private:
+  static DEVICE u32* words() { return static_cast<u32*>(shared_memory()); }
+
+  template <int kChannel>
+  DEVICE u32 bin_in(Constant<kChannel>, Sample sample) const {
+    const Channel& channel = arguments_.channels[kChannel];
+    const Tables near = {reinterpret_cast<Key*>(words() + channel.thresholds_at),
+                         words() + channel.cells_at};
+    return bin_of<method_of(kChannel)>(channel.ruler, kNearTables ? near : channel.tables, sample);
+  }
+
+  DEVICE void add(int index, u32 bin, u32 amount) const {
+    const Channel& channel = arguments_.channels[index];
+    if (bin <= channel.ruler.top) add_global(channel.counts + bin, Count(amount));
+  }
+
+  const Arguments& arguments_;
+  If<kCached, Cache, Table> counters_;
+};
+
+KERNEL(kMostThreads, 1) histogram(const Arguments arguments) {
+  const Block block(arguments);
+  const u64 block_start = u64(block_index()) * block_threads();
+  Cursor cursor(arguments, block_start + thread_index(), u64(block_count()) * block_threads());
+  // The units that are left for this thread, and for the block's first, which has the most.
+  const auto share = [&](u64 thread) {
+    return i32(arguments.units_each + (thread < arguments.units_over));
+  };
+  i32 own = share(block_start + thread_index()), most = share(block_start);
+
+  // A round's loads all go before any is used, since a wait for one would be a wait for all.
+  Unit units[kDepth];
+  const auto load_round = [&] {
+    UNROLL
+    for (int k = 0; k < kDepth; k++) {
+      if (k < own) units[k].load(cursor.next());
+    }
+  };
+  load_round();
+  block.prepare();
+  // The counts are being cleared meanwhile, and a cache reaches them from the start.
+  if (kCached) await_previous_kernel();
+  sync_block();
+
+  for (u32 round = 1; most > 0; round++) {
+    UNROLL
+    for (int k = 0; k < kDepth; k++) {
+      if (k >= own) break;
+      Sample samples[kUnitSamples];
+      copy_bytes(samples, &units[k], kUnitBytes);
+      UNROLL
+      for (int pixel = 0; pixel < kUnitPixels; pixel++) block.count(samples + pixel * kChannels);
+    }
+    own -= kDepth, most -= kDepth;
+    load_round();
+    if (kCached && round % kRoundsPerFill == 0) block.renew();
+  }
+
+  // The pixels before and after each row's units.
+  const u64 body = arguments.row_units * kUnitPixels, rest = arguments.row_length - body;
+  for_each_in_grid(arguments.rows * rest, [&](u64 at) {
+    const Sample* const row = arguments.samples + (kHasRows ? at / rest * arguments.stride : 0);
+    const u64 pixel = kHasRows ? at % rest : at;
+    block.count(row + (pixel < head_of(row) ? pixel : pixel + body) * kChannels);
+  });
+  sync_block();
+  await_previous_kernel();
+  block.drain();
+}
+
+// Unlike the driver's fill, this can run while the histogram starts.
+KERNEL(kMostThreads, 1) clear(const Stale stale) {
+  let_next_kernel_start();
+  UNROLL
+  for (const auto& buffer : stale.buffers) {
+    for_each_in_grid(buffer.length, [&](u64 at) { buffer.counts[at] = 0; });
+  }
+}
