@@ -24,8 +24,9 @@ pub struct Contender<'a, Data> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {
     Ours,
-    Limit,
     Peer,
+    /// Last, so that what it writes cannot pass another's check.
+    Limit,
 }
 
 impl<'a, Data> Contender<'a, Data> {

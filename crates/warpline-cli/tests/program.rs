@@ -100,6 +100,15 @@ fn every_histogram_benchmark_passes_its_check() {
 }
 
 #[test]
+fn every_copy_benchmark_passes_its_check() {
+    let cases =
+        "bench --test -a Tiny=40 -a Medium=9 -a Large=0 -a Item=[1,8] -b copy -b copy_sparse";
+    for run in [without_gpu(cases), with_gpu(cases)] {
+        assert!(run.succeeded && run.stdout.contains("16 passed"), "{}{}", run.stdout, run.stderr);
+    }
+}
+
+#[test]
 fn a_gpu_run_writes_nvbench_json() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("run.json");

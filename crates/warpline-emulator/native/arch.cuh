@@ -72,6 +72,13 @@ DEVICE bool all_lanes(bool vote) {
   return vote;
 }
 
+DEVICE u64 lanes_where(bool vote) {
+  const u32* const votes = services->meet_warp(vote);
+  u64 lanes = 0;
+  for (int lane = 0; lane < kWarpSize; lane++) lanes |= u64(votes[lane]) << lane;
+  return lanes;
+}
+
 DEVICE u64 load_relaxed(const u64* from) { return services->load_relaxed(from); }
 DEVICE void store_relaxed(u64* to, u64 word) { services->store_relaxed(to, word); }
 
@@ -88,9 +95,24 @@ DEVICE u32 swap_shared_if(u32* at, u32 expected, u32 word) {
 }
 DEVICE void add_global(u32* to, u32 amount) { *to += amount; }
 DEVICE void add_global(u64* to, u64 amount) { *to += amount; }
-DEVICE Vector load_once(const Vector* from) {
-  if (u64(from) % 16) services->trap();
+template <class T>
+DEVICE T fetch_add_global(T* to, T amount) {
+  services->give_way();
+  return (*to += amount) - amount;
+}
+DEVICE void raise_global(u64* to, u64 least) { *to = *to < least ? least : *to; }
+DEVICE void fence_for_host() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+// The host would let a misaligned access pass.
+template <class T>
+DEVICE T load_global(const T* from) {
+  if (u64(from) % sizeof(T)) services->trap();
   return *from;
+}
+template <class T>
+DEVICE void store_global(T* to, T value) {
+  if (u64(to) % sizeof(T)) services->trap();
+  *to = value;
 }
 
 DEVICE f32 to_f32(f16 x) { return __builtin_bit_cast(_Float16, x); }

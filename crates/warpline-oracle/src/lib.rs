@@ -2,8 +2,10 @@
 //!
 //! The tests and the benchmarks compare every device's results with these, bit for bit.
 
+mod copy;
 mod histogram;
 mod scan;
 
+pub use copy::{Copied, copy};
 pub use histogram::{Bins, Number};
 pub use scan::Scan;

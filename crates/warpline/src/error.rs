@@ -5,8 +5,9 @@ use std::fmt::Display;
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. Arguments are checked before anything is written, so after any error but
-/// [`Error::Driver`] the outputs are untouched and the device is still usable.
+/// Why a call failed. Arguments are checked before anything is written, so the outputs are untouched
+/// unless it was a [fault in the data](crate::Device::fault) or an [`Error::Driver`]. After any error
+/// but the last, the device is still usable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -106,6 +107,31 @@ pub enum Error {
     #[error("an empty input has no total: give an initial value")]
     #[non_exhaustive]
     EmptyTotal,
+
+    /// A fault in the data: a range of a batched copy leaves its buffer.
+    #[error("range {index} does not lie within its source and its target, and was skipped")]
+    #[non_exhaustive]
+    BadRange {
+        /// The lowest index of such a range.
+        index: usize,
+    },
+
+    /// A fault in the data: packed output does not fit.
+    #[error("the output has {needed} items, but the target and its offsets hold {capacity}")]
+    #[non_exhaustive]
+    TargetTooSmall {
+        /// The size that the target needs, or `u64::MAX` if that overflows.
+        needed: u64,
+        /// The target's length, or the greatest offset if that is less.
+        capacity: usize,
+    },
+
+    /// Hundreds of calls found faults in their data before any was looked for.
+    #[error(
+        "more calls found faults in their data than could be recorded: any buffer may be wrong"
+    )]
+    #[non_exhaustive]
+    TooManyFaults,
 
     /// An allocation failed.
     #[error("{device} is out of memory: {bytes} bytes were asked for")]

@@ -18,6 +18,10 @@
 //! everywhere. Nothing of CUDA or ROCm is needed to build: the driver and its compiler are loaded
 //! at run time, and kernels are compiled for the exact card on first use.
 
+// For the macros' output.
+extern crate self as warpline;
+
+pub mod copy;
 mod cpu;
 mod device;
 mod element;
@@ -28,6 +32,8 @@ pub mod op;
 pub mod runs;
 mod scan;
 
+#[doc(inline)]
+pub use copy::BatchCopy;
 pub use device::{Buffer, Device, DeviceOptions, Scalar, View, ViewMut};
 pub use element::{Element, Widen};
 pub use error::{Error, Result};

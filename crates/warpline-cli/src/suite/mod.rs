@@ -1,12 +1,13 @@
 //! The benchmark suite.
 
+mod copy;
 mod histogram;
 mod scan;
 
 use warpline_bench::{Benchmark, Result, State};
 
 pub fn all() -> Vec<Benchmark> {
-    [scan::benchmarks(), histogram::benchmarks()].concat()
+    [scan::benchmarks(), histogram::benchmarks(), copy::benchmarks()].concat()
 }
 
 /// Skips a case whose data do not fit on the device.

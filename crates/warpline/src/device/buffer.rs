@@ -8,7 +8,10 @@ use std::{
 };
 
 use super::{Device, View, ViewMut};
-use crate::{Element, Error, Result, gpu::Allocation};
+use crate::{
+    Element, Error, Result,
+    gpu::{Allocation, new_buffer_number},
+};
 
 /// An array in a device's memory, made by [`Device::upload`] or [`Device::zeros`].
 ///
@@ -18,6 +21,8 @@ pub struct Buffer<T> {
     start: NonNull<T>,
     length: usize,
     device: Device,
+    /// What a fault marks it by.
+    number: u64,
     _owner: Owner,
 }
 
@@ -75,7 +80,8 @@ impl<T: Element> Buffer<T> {
                 (start.cast(), Owner::Host { _memory: HostMemory(start, layout) })
             }
         };
-        Ok(Self { start, length, device: device.clone(), _owner: owner })
+        let number = new_buffer_number();
+        Ok(Self { start, length, device: device.clone(), number, _owner: owner })
     }
 
     /// The number of items.
@@ -96,7 +102,7 @@ impl<T: Element> Buffer<T> {
     /// All the items, to read.
     pub fn as_view(&self) -> View<'_, T> {
         // SAFETY: the buffer owns the items, and is borrowed.
-        unsafe { View::new(&self.device, self.start, self.length) }
+        unsafe { View::new(&self.device, self.start, self.length) }.within(self.number)
     }
 
     /// All the items, to write.
@@ -123,7 +129,20 @@ impl<T: Element> Buffer<T> {
     }
 }
 
-pub(super) fn out_of_memory<T>(device: &Device, length: usize) -> Error {
+impl<T> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        self.device.gpu().inspect(|gpu| gpu.forget_buffer(self.number));
+    }
+}
+
+/// An empty vector with that capacity, or an error where a plain one would abort.
+pub(crate) fn room_for<T>(length: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(length).map_err(|_| out_of_memory::<T>(&Device::cpu(), length))?;
+    Ok(items)
+}
+
+fn out_of_memory<T>(device: &Device, length: usize) -> Error {
     Error::OutOfMemory {
         device: device.to_string(),
         bytes: length as u128 * size_of::<T>() as u128,

@@ -8,6 +8,7 @@ mod view;
 use std::{fmt, ptr, str::FromStr, sync::Arc};
 
 pub use buffer::Buffer;
+pub(crate) use buffer::room_for;
 pub use options::DeviceOptions;
 pub use scalar::Scalar;
 pub(crate) use scalar::Source as ScalarSource;
@@ -121,6 +122,9 @@ impl Device {
             (true, false) => Some(Direction::Down),
             (true, true) => Some(Direction::Within),
         };
+        if let (Some(gpu), Some(Direction::Down)) = (self.gpu(), direction) {
+            gpu.check_buffer(source.buffer())?;
+        }
         let (from, to) = (source.as_ptr().cast(), target.as_mut_ptr().cast());
         let bytes = source.len() * size_of::<T>();
         // SAFETY: the views have one length, and the borrow of the target keeps them apart.
@@ -134,9 +138,20 @@ impl Device {
         Ok(())
     }
 
-    /// Waits for all the work that has been enqueued, and reports a fault in it.
+    /// Waits for all the work that has been enqueued, and reports the first [fault](Self::fault) in it.
     pub fn synchronize(&self) -> Result<()> {
         self.gpu().map_or(Ok(()), Gpu::synchronize)
+    }
+
+    /// The first fault in the data that a GPU has found since the last
+    /// [`synchronize`](Self::synchronize). It does not wait, and clears nothing.
+    ///
+    /// Some arguments, such as a batched copy's ranges, are checked only when the GPU gets to them.
+    /// A fault in those is reported twice, so that it cannot be missed: by the next `synchronize`,
+    /// and by the next copy to the host from each buffer that the call wrote. The CPU returns such
+    /// an error from the call itself.
+    pub fn fault(&self) -> Option<Error> {
+        self.gpu()?.fault()
     }
 
     /// How much memory the device keeps between calls for its own use.

@@ -8,7 +8,7 @@ use std::{
     slice,
 };
 
-use super::{Buffer, Device, buffer::out_of_memory};
+use super::{Buffer, Device, room_for};
 use crate::{Element, Error, Result};
 
 static HOST: Device = Device::cpu();
@@ -23,6 +23,8 @@ pub struct View<'a, T> {
     start: NonNull<T>,
     length: usize,
     device: &'a Device,
+    /// Which buffer it is part of, or zero.
+    buffer: u64,
     items: PhantomData<&'a [T]>,
 }
 
@@ -35,9 +37,21 @@ impl<'a, T: Element> View<'a, T> {
     /// # Safety
     ///
     /// The items must be the device's memory, and stay valid for `'a`.
-    pub(super) unsafe fn new(device: &'a Device, start: NonNull<T>, length: usize) -> Self {
+    pub(crate) unsafe fn new(device: &'a Device, start: NonNull<T>, length: usize) -> Self {
         let () = T::CHECKED;
-        Self { start, length, device, items: PhantomData }
+        Self { start, length, device, buffer: 0, items: PhantomData }
+    }
+
+    pub(super) fn within(self, buffer: u64) -> Self {
+        Self { buffer, ..self }
+    }
+
+    pub(crate) fn buffer(&self) -> u64 {
+        self.buffer
+    }
+
+    pub(crate) fn bytes(self) -> View<'a, u8> {
+        self.cast().expect("anything is whole bytes")
     }
 
     /// The number of items.
@@ -115,13 +129,12 @@ impl<'a, T: Element> View<'a, T> {
             });
         }
         // SAFETY: the range is the same, and any bytes are a valid element.
-        Ok(unsafe { View::new(self.device, start, bytes / size_of::<U>()) })
+        Ok(unsafe { View::new(self.device, start, bytes / size_of::<U>()) }.within(self.buffer))
     }
 
     /// Waits for the device's work, and copies the items to the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut items = Vec::new();
-        items.try_reserve_exact(self.length).map_err(|_| out_of_memory::<T>(&HOST, self.length))?;
+        let mut items = room_for::<T>(self.length)?;
         // SAFETY: the copy writes all of the reserved items and reads none.
         unsafe {
             let room = NonNull::from(items.spare_capacity_mut()).cast();
@@ -149,8 +162,12 @@ impl<'a, T: Element> ViewMut<'a, T> {
     /// # Safety
     ///
     /// The view's items must be writable, and reached by nothing else for `'a`.
-    pub(super) unsafe fn new(view: View<'a, T>) -> Self {
+    pub(crate) unsafe fn new(view: View<'a, T>) -> Self {
         Self { view, items: PhantomData }
+    }
+
+    pub(crate) fn bytes(self) -> ViewMut<'a, u8> {
+        ViewMut { view: self.view.bytes(), items: PhantomData }
     }
 
     /// The number of items.

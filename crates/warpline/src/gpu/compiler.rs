@@ -18,8 +18,9 @@ macro_rules! headers {
 }
 
 /// What a kernel's source can include.
-const HEADERS: [(&str, &str); 8] = headers![
+const HEADERS: [(&str, &str); 9] = headers![
     "arch.cuh",
+    "faults.cuh",
     "mailbox.cuh",
     "number.cuh",
     "pipeline.cuh",

@@ -6,6 +6,7 @@ mod cache;
 mod card;
 mod compiler;
 mod driver;
+mod faults;
 mod graph;
 mod kernel;
 mod library;
@@ -29,12 +30,14 @@ use cache::Cache;
 pub use card::Card;
 use compiler::Compiler;
 use driver::{Driver, Handle};
+use faults::Faults;
+pub(crate) use faults::new_buffer_number;
 pub use graph::Graph;
 pub use kernel::{Argument, Grid, Kernel};
 use library::returned;
 pub use module::{Module, Variable};
-pub(crate) use scratch::MAILBOX_WORDS;
-use scratch::Scratch;
+use scratch::{MAILBOX_BYTES, Scratch};
+pub(crate) use scratch::{MAILBOX_WORDS, WORKSPACE_HEADER_BYTES};
 pub use signal::{Event, HostFlag};
 pub use source::Source;
 use stream::Stream;
@@ -74,6 +77,7 @@ pub struct Gpu {
     overlaps_launches: bool,
     programs: RwLock<HashMap<ProgramKey, Arc<dyn Any + Send + Sync>>>,
     scratch: Scratch,
+    faults: Faults,
 }
 
 impl Gpu {
@@ -196,6 +200,7 @@ impl Gpu {
             portable: settings.portable,
             programs: RwLock::default(),
             scratch: Scratch::default(),
+            faults: Faults::default(),
         })
     }
 
@@ -204,7 +209,24 @@ impl Gpu {
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
-        self.stream.synchronize()
+        self.stream.synchronize().and_then(|()| self.faults.report())
+    }
+
+    pub(crate) fn fault(&self) -> Option<Error> {
+        self.faults.peek()
+    }
+
+    pub(crate) fn fault_log(&self) -> Result<*const u8> {
+        self.faults.log(&self.stream)
+    }
+
+    pub(crate) fn forget_buffer(&self, buffer: u64) {
+        self.faults.forget(buffer);
+    }
+
+    /// Waits, and reports a fault that has marked this buffer.
+    pub(crate) fn check_buffer(&self, buffer: u64) -> Result<()> {
+        self.stream.synchronize().and_then(|()| self.faults.report_for(buffer))
     }
 
     /// What `build` made for this key. It runs outside the lock, so that warm calls never wait for
@@ -227,7 +249,15 @@ impl Gpu {
     }
 
     pub(crate) fn with_mailbox(&self, enqueue: impl FnOnce(*mut u8) -> Result<()>) -> Result<()> {
-        self.scratch.with_mailbox(self, enqueue)
+        self.scratch.mailbox.lend(self, [MAILBOX_BYTES; 2], enqueue)
+    }
+
+    pub(crate) fn with_workspace(
+        &self,
+        bytes: usize,
+        enqueue: impl FnOnce(*mut u8) -> Result<()>,
+    ) -> Result<()> {
+        self.scratch.workspace.lend(self, [bytes, WORKSPACE_HEADER_BYTES], enqueue)
     }
 
     pub(crate) fn scratch_bytes(&self) -> usize {

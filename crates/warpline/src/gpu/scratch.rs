@@ -8,37 +8,54 @@ use crate::Result;
 /// The capacity of the mailbox for one launch: `kBankWords` in `mailbox.cuh`.
 pub(crate) const MAILBOX_WORDS: usize = 1 << 15;
 /// `sizeof(MailboxMemory)`.
-const MAILBOX_BYTES: usize = 256 + 2 * MAILBOX_WORDS * size_of::<u64>();
+pub(super) const MAILBOX_BYTES: usize = 256 + 2 * MAILBOX_WORDS * size_of::<u64>();
+
+/// The start of the workspace is zero between calls, and those that use it leave it so.
+pub(crate) const WORKSPACE_HEADER_BYTES: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    mailbox: Mutex<Option<Allocation>>,
+    pub mailbox: Region,
+    pub workspace: Region,
 }
 
 impl Scratch {
-    /// Lends `enqueue` the mailbox. The lock keeps other calls out of the middle of this one.
-    pub fn with_mailbox(
-        &self,
-        gpu: &Gpu,
-        enqueue: impl FnOnce(*mut u8) -> Result<()>,
-    ) -> Result<()> {
-        let mut slot = self.lock();
-        let mailbox = match &mut *slot {
-            Some(mailbox) => mailbox,
-            empty => empty.insert(gpu.allocate_zeroed(MAILBOX_BYTES)?),
-        };
-        enqueue(mailbox.start().as_ptr())
-    }
-
     pub fn bytes(&self) -> usize {
-        self.lock().as_ref().map_or(0, |_| MAILBOX_BYTES)
+        [&self.mailbox, &self.workspace].iter().filter_map(|it| Some(it.lock().as_ref()?.1)).sum()
     }
 
     pub fn release(&self) {
-        *self.lock() = None;
+        [&self.mailbox, &self.workspace].iter().for_each(|region| *region.lock() = None);
+    }
+}
+
+/// Memory that grows as calls need it, and its size.
+#[derive(Default)]
+pub(super) struct Region(Mutex<Option<(Allocation, usize)>>);
+
+impl Region {
+    /// Lends `enqueue` at least `bytes`, of which a new allocation has the first `zeroed` cleared.
+    /// The lock keeps other calls out of the middle of this one.
+    pub fn lend(
+        &self,
+        gpu: &Gpu,
+        [bytes, zeroed]: [usize; 2],
+        enqueue: impl FnOnce(*mut u8) -> Result<()>,
+    ) -> Result<()> {
+        let mut slot = self.lock();
+        let (memory, _) = match &mut *slot {
+            Some(region) if region.1 >= bytes => region,
+            slot => {
+                let memory = gpu.allocate(bytes)?;
+                // SAFETY: the range is the start of the allocation.
+                unsafe { gpu.zero(memory.start().as_ptr(), zeroed) }?;
+                slot.insert((memory, bytes))
+            }
+        };
+        enqueue(memory.start().as_ptr())
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Allocation>> {
-        self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Option<(Allocation, usize)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -59,27 +59,12 @@ impl Drop for Event {
 }
 
 /// An atomic word of host memory that a running kernel can reach at the same address.
-pub struct HostFlag {
-    stream: Arc<Stream>,
-    word: NonNull<AtomicU32>,
-}
-
-// SAFETY: it owns the atomic.
-unsafe impl Send for HostFlag {}
-// SAFETY: as above.
-unsafe impl Sync for HostFlag {}
+pub struct HostFlag(Mapped<AtomicU32>);
 
 impl HostFlag {
     pub(super) fn new(stream: &Arc<Stream>) -> Result<Self> {
-        let (bytes, flags) = (size_of::<AtomicU32>(), stream.vendor().mapped_flags());
-        // SAFETY: the only pointer is to the result.
-        let word = stream
-            .enter(|driver| returned(|to| unsafe { driver.allocate_host(to, bytes, flags) }))?;
-        let word = NonNull::new(word.cast())
-            .ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u128 })?;
-        // SAFETY: the memory is fresh, and aligned to a page.
-        unsafe { word.write(AtomicU32::new(0)) };
-        Ok(Self { stream: stream.clone(), word })
+        // SAFETY: zero is a valid atomic.
+        unsafe { Mapped::zeroed(stream) }.map(Self)
     }
 }
 
@@ -87,8 +72,7 @@ impl Deref for HostFlag {
     type Target = AtomicU32;
 
     fn deref(&self) -> &AtomicU32 {
-        // SAFETY: it was initialised in `new`, and is freed only in `drop`.
-        unsafe { self.word.as_ref() }
+        &self.0
     }
 }
 
@@ -98,11 +82,55 @@ impl fmt::Debug for HostFlag {
     }
 }
 
-impl Drop for HostFlag {
+/// A value in host memory that kernels can reach at the same address.
+pub(super) struct Mapped<T> {
+    stream: Arc<Stream>,
+    value: NonNull<T>,
+}
+
+// SAFETY: it owns the value.
+unsafe impl<T: Send> Send for Mapped<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Mapped<T> {}
+
+impl<T> Mapped<T> {
+    /// # Safety
+    ///
+    /// All zeros must be a valid `T`.
+    pub unsafe fn zeroed(stream: &Arc<Stream>) -> Result<Self> {
+        stream.refuse_in_capture("allocate, as a first call does")?;
+        let (bytes, flags) = (size_of::<T>(), stream.vendor().mapped_flags());
+        // SAFETY: the only pointer is to the result.
+        let start = stream
+            .enter(|driver| returned(|to| unsafe { driver.allocate_host(to, bytes, flags) }))?;
+        let value = NonNull::new(start.cast::<T>())
+            .ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u128 })?;
+        // SAFETY: the memory is fresh, and aligned to a page.
+        unsafe { value.write_bytes(0, 1) };
+        Ok(Self { stream: stream.clone(), value })
+    }
+
+    pub fn as_ptr(&self) -> *const T {
+        self.value.as_ptr()
+    }
+}
+
+impl<T> Deref for Mapped<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: it was initialised in `zeroed`, and is freed only in `drop`.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T> Drop for Mapped<T> {
     fn drop(&mut self) {
-        // SAFETY: kernels that may read the word are waited for.
+        // SAFETY: kernels that may use the value are waited for.
         self.stream.release(|driver| unsafe {
-            driver.await_stream(self.stream.handle).and(driver.free_host(self.word.as_ptr().cast()))
+            driver
+                .await_stream(self.stream.handle)
+                .and(driver.free_host(self.value.as_ptr().cast()))
         });
     }
 }

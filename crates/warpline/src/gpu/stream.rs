@@ -117,7 +117,7 @@ impl Stream {
         self.spoiled.swap(false, Relaxed)
     }
 
-    fn refuse_in_capture(&self, action: &'static str) -> Result<()> {
+    pub fn refuse_in_capture(&self, action: &'static str) -> Result<()> {
         if self.capturing.load(Relaxed) { Err(Error::Capturing { action }) } else { Ok(()) }
     }
 

@@ -7,13 +7,13 @@ use std::{
 };
 
 use super::{
-    Bound, Sample,
+    Edge, Sample,
     edges::Edges,
     key::Key,
     number::Number,
     ruler::{BIN_BITS, Plan, Wish},
 };
-use crate::{Buffer, Device, Error, Result, View};
+use crate::{Buffer, Device, Error, Result, View, device::room_for};
 
 /// The bins of one channel. Each takes the samples from its lower edge up to, but not including, its
 /// upper one. Samples and edges are compared by their exact values, whatever their types.
@@ -43,7 +43,7 @@ impl Bins {
     /// assert!(Bins::even(1.0, 1.0, 8).is_err());
     /// # Ok::<(), warpline::Error>(())
     /// ```
-    pub fn even(low: impl Bound, high: impl Bound, count: usize) -> Result<Self> {
+    pub fn even(low: impl Edge, high: impl Edge, count: usize) -> Result<Self> {
         Self::between(low.exact_bound(), high.exact_bound(), count)
     }
 
@@ -90,7 +90,8 @@ impl Bins {
         Ok(Self::new(Edges::Even { low, high, bins: count as u32 }))
     }
 
-    fn listed(edges: &mut dyn Iterator<Item = Number>) -> Result<Self> {
+    fn listed(edges: &mut dyn ExactSizeIterator<Item = Number>) -> Result<Self> {
+        let count = edges.len();
         let (mut integers, mut floats, mut previous) = (Vec::new(), Vec::new(), None);
         for (index, edge) in edges.enumerate() {
             if edge.rounded().is_nan() {
@@ -100,6 +101,11 @@ impl Bins {
                 let problem =
                     format!("must not descend, but has {edge} at index {index} after {previous}");
                 return Err(Error::invalid("edges", problem));
+            }
+            match edge {
+                Number::Integer(_) if index == 0 => integers = room_for(count)?,
+                Number::Float(_) if index == 0 => floats = room_for(count)?,
+                _ => {}
             }
             match edge {
                 Number::Integer(edge) => integers.push(edge),
@@ -119,7 +125,7 @@ impl Bins {
 
     pub(super) fn prepared<K: Key>(&self, wish: Wish) -> Result<Arc<Prepared<K>>> {
         let prepare = || {
-            let plan = Plan::<K>::new(&self.0.edges, wish);
+            let plan = Plan::<K>::new(&self.0.edges, wish)?;
             Ok(Arc::new(Prepared { plan, on_gpus: Memo::default() }) as _)
         };
         let prepared = self.0.prepared.get_or(&wish, prepare)?;

@@ -17,7 +17,7 @@ pub use bins::Bins;
 use bins::Prepared;
 use region::Region;
 use ruler::{Method, Wish};
-pub use sample::{Bound, Count, Sample};
+pub use sample::{Count, Edge, Sample};
 
 use crate::{Device, Error, Result, View, ViewMut, error::check_length};
 

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// Rows of pixels.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Region {
+pub struct Region {
     /// In pixels.
     pub row_length: usize,
     pub rows: usize,

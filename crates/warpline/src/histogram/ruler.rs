@@ -10,6 +10,7 @@ use super::{
     edges::Edges,
     key::{Domain, Key, Line},
 };
+use crate::{Result, device::room_for};
 
 /// An estimate has a bin in so many bits, and above them how many steps of search it needs.
 pub const BIN_BITS: u32 = 27;
@@ -74,10 +75,10 @@ pub struct Plan<K> {
 }
 
 impl<K: Key> Plan<K> {
-    pub fn new(edges: &Edges, wish: Wish) -> Self {
-        let Some(mut plan) = Self::with_thresholds(edges, wish) else {
+    pub fn new(edges: &Edges, wish: Wish) -> Result<Self> {
+        let Some(mut plan) = Self::with_thresholds(edges, wish)? else {
             let (ruler, thresholds, cells) = Default::default();
-            return Self { method: Method::Nothing, ruler, first_bin: 0, thresholds, cells };
+            return Ok(Self { method: Method::Nothing, ruler, first_bin: 0, thresholds, cells });
         };
         let [low, high] = edges.ends();
         let may_use = |method| wish.method.is_none_or(|forced| forced == method);
@@ -102,17 +103,17 @@ impl<K: Key> Plan<K> {
                 (plan.method, plan.ruler, (plan.cells, _)) = best.expect("one grid always fits");
             }
         }
-        plan
+        Ok(plan)
     }
 
     /// None if no value of the domain lies in any bin.
-    fn with_thresholds(edges: &Edges, Wish { domain, closed, .. }: Wish) -> Option<Self> {
+    fn with_thresholds(edges: &Edges, Wish { domain, closed, .. }: Wish) -> Result<Option<Self>> {
         let bins = edges.bins();
         let first = edges.ceiling(0, domain);
         let last =
             if closed { edges.beyond(bins, domain) } else { edges.ceiling(bins, domain) } - 1;
         if first > last {
-            return None;
+            return Ok(None);
         }
         let bin_of = |ordinal| {
             let is_reached = |bin: u32| bin < bins && edges.ceiling(bin, domain) <= ordinal;
@@ -123,10 +124,11 @@ impl<K: Key> Plan<K> {
         let origin = K::at(first);
         let key = |ordinal| K::at(ordinal).relative_to(origin);
         let live = (first_bin..last_bin + 1).into_par_iter().with_min_len(THRESHOLDS_PER_TASK);
-        let thresholds = live.map(|bin| key(edges.ceiling(bin, domain))).collect();
+        let mut thresholds = room_for(live.len())?;
+        live.map(|bin| key(edges.ceiling(bin, domain))).collect_into_vec(&mut thresholds);
         let (first, last, top) = (key(first), key(last), last_bin - first_bin);
         let ruler = Ruler { origin, first, last, top, ..Ruler::default() };
-        Some(Self { method: Method::Nothing, ruler, first_bin, thresholds, cells: Vec::new() })
+        Ok(Some(Self { method: Method::Nothing, ruler, first_bin, thresholds, cells: Vec::new() }))
     }
 
     /// A line with so many bins for each unit, if it is never off by more than one.

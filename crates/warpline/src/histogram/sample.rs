@@ -6,10 +6,10 @@ use super::{key::Domain, number::Number};
 use crate::Element;
 
 /// What a histogram can count: any integer or floating-point element. This trait is sealed.
-pub trait Sample: Element + Bound + sealed::Sample {}
+pub trait Sample: Element + Edge + sealed::Sample {}
 
 /// What bins can be bounded by: any [`Sample`] type, `usize` or `isize`. This trait is sealed.
-pub trait Bound: Copy + sealed::Bound {}
+pub trait Edge: Copy + sealed::Edge {}
 
 /// What a histogram can count in: `u32`, `i32`, `u64` or `i64`. This trait is sealed.
 pub trait Count: Element + sealed::Count {}
@@ -27,7 +27,7 @@ pub(super) mod sealed {
         fn bin_key(self) -> Self::BinKey;
     }
 
-    pub trait Bound {
+    pub trait Edge {
         fn exact_bound(self) -> Number;
     }
 
@@ -64,8 +64,8 @@ samples! {
 
 macro_rules! bounds {
     ($($($t:ident)* => |$x:ident| $number:expr;)*) => {$($(
-        impl Bound for $t {}
-        impl sealed::Bound for $t {
+        impl Edge for $t {}
+        impl sealed::Edge for $t {
             fn exact_bound(self) -> Number {
                 let $x = self;
                 $number

@@ -5,7 +5,7 @@
 use std::env;
 
 use warpline::{
-    Bins, Combine, Device, Element, Histogram, Scan, Widen, bf16, f16,
+    BatchCopy, Bins, Combine, Device, Element, Histogram, Scan, Widen, bf16, f16,
     histogram::{Forced, Sample},
     op::Sum,
 };
@@ -72,6 +72,13 @@ fn compile_everything(card: &str, variable: &str) {
     compile_by_key::<Mixed, u8>(device, merge, &[LONG_BYTES / 12]);
     compile_by_key::<Wide, Row>(device, span, &[LONG_BYTES / 256]);
     compile_by_key::<Row, u8>(device, arithmetic::every_family, &[1]);
+
+    let (numbers, mut offsets) = (device.zeros::<i32>(2).unwrap(), device.zeros::<u64>(3).unwrap());
+    let [values, mut target] = [2, 9].map(|length| device.zeros::<[u8; 3]>(length).unwrap());
+    loads_a_kernel(|| {
+        BatchCopy::take(&numbers, &numbers, &mut offsets).run(device, &values, &mut target)
+    });
+    loads_a_kernel(|| BatchCopy::fill(&numbers, &numbers).run(device, &values, &mut target));
 
     let cached = Forced::each().nth(2).unwrap();
     compile_histogram::<i8>(device, Forced::default(), 7);

@@ -6,7 +6,7 @@ use warpline::{
     op::Sum,
 };
 
-use crate::support::{devices, emulated, is_emulated};
+use crate::support::{gpus, is_emulated};
 
 const SOURCE: &str = r#"
     #include "arch.cuh"
@@ -23,12 +23,6 @@ const SOURCE: &str = r#"
       factor = words[last];
     }
 "#;
-
-/// The GPUs under test, or an emulated one if the CPU alone is.
-fn gpus() -> Vec<Device> {
-    let gpus: Vec<_> = devices().into_iter().filter(|device| device.gpu().is_some()).collect();
-    if gpus.is_empty() { vec![emulated("hopper")] } else { gpus }
-}
 
 fn module(device: &Device) -> Module {
     device.gpu().unwrap().compile(Source::new(SOURCE).define("FIRST", "(3 + 4)")).unwrap()

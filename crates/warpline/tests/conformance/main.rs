@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod compilers;
+mod copy;
 mod data;
 mod emulator;
 mod histogram;

@@ -48,3 +48,15 @@ pub fn devices() -> Vec<Device> {
 pub fn is_emulated(device: &Device) -> bool {
     device.gpu().is_some_and(|gpu| gpu.card().name.starts_with("Emulated"))
 }
+
+/// The GPUs under test, or an emulated one if the CPU alone is.
+pub fn gpus() -> Vec<Device> {
+    let gpus: Vec<_> = devices().into_iter().filter(|device| device.gpu().is_some()).collect();
+    if gpus.is_empty() { vec![emulated("hopper")] } else { gpus }
+}
+
+pub fn real_devices() -> Vec<Device> {
+    let real: Vec<_> = devices().into_iter().filter(|device| !is_emulated(device)).collect();
+    assert!(!real.is_empty(), "these tests are too large for the emulator");
+    real
+}

@@ -30,6 +30,13 @@ DEVICE u64 reverse_bits(u64 x) { return __brevll(x); }
 DEVICE u32 swap_shared_if(u32* at, u32 expected, u32 word) { return atomicCAS(at, expected, word); }
 DEVICE void add_global(u32* to, u32 amount) { atomicAdd(to, amount); }
 DEVICE void add_global(u64* to, u64 amount) { atomicAdd(to, amount); }
+template <class T>
+DEVICE T fetch_add_global(T* to, T amount) {
+  return atomicAdd(to, amount);
+}
+DEVICE void raise_global(u64* to, u64 least) { atomicMax(to, least); }
+
+DEVICE void fence_for_host() { __threadfence_system(); }
 
 #ifdef __HIP__  // ----------------------------------------------------------------------------- AMD
 
@@ -50,6 +57,7 @@ DEVICE void sync_warp() {
 
 DEVICE u32 shuffle_word(u32 word, int lane) { return __builtin_amdgcn_ds_bpermute(lane * 4, word); }
 DEVICE bool all_lanes(bool vote) { return __all(vote); }
+DEVICE u64 lanes_where(bool vote) { return __ballot(vote); }
 DEVICE u32 funnel_shift(u32 low, u32 high, int bits) {
   return __builtin_amdgcn_alignbit(high, low, bits);
 }
@@ -59,6 +67,16 @@ DEVICE u64 load_relaxed(const u64* from) {
 }
 DEVICE void store_relaxed(u64* to, u64 word) {
   __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+// Through a pointer that was made from a number, whose kind of memory the compiler cannot know.
+template <class T>
+DEVICE T load_global(const T* from) {
+  return *from;
+}
+template <class T>
+DEVICE void store_global(T* to, T value) {
+  *to = value;
 }
 
 // A place in shared memory, from which words are counted up atomically.
@@ -74,13 +92,6 @@ class SharedAddress {
 
 DEVICE u32 load_shared_relaxed(const u32* from) {
   return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
-}
-
-// For data that will not be read again, and should not push other data out of the caches.
-DEVICE Vector load_once(const Vector* from) {
-  using Native = u32 __attribute__((ext_vector_type(4)));
-  const Native words = __builtin_nontemporal_load(reinterpret_cast<const Native*>(from));
-  return {{words.x, words.y, words.z, words.w}};
 }
 
 DEVICE f32 to_f32(f16 x) { return __builtin_bit_cast(_Float16, x); }
@@ -104,6 +115,7 @@ DEVICE void sync_warp() { __syncwarp(); }
 
 DEVICE u32 shuffle_word(u32 word, int lane) { return __shfl_sync(~0u, word, lane); }
 DEVICE bool all_lanes(bool vote) { return __all_sync(~0u, vote); }
+DEVICE u64 lanes_where(bool vote) { return __ballot_sync(~0u, vote); }
 DEVICE u32 funnel_shift(u32 low, u32 high, int bits) { return __funnelshift_r(low, high, bits); }
 
 DEVICE u64 load_relaxed(const u64* from) {
@@ -113,6 +125,17 @@ DEVICE u64 load_relaxed(const u64* from) {
 }
 DEVICE void store_relaxed(u64* to, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
+}
+
+template <class T>
+DEVICE T load_global(const T* from) {
+  __builtin_assume(__isGlobal(from));
+  return *from;
+}
+template <class T>
+DEVICE void store_global(T* to, T value) {
+  __builtin_assume(__isGlobal(to));
+  *to = value;
 }
 
 DEVICE u32 shared_address(const void* at) { return __cvta_generic_to_shared(at); }
@@ -136,12 +159,6 @@ DEVICE u32 load_shared_relaxed(const u32* from) {
   u32 word;
   asm volatile("ld.relaxed.cta.shared.u32 %0, [%1];" : "=r"(word) : "r"(shared_address(from)));
   return word;
-}
-
-// For data that will not be read again, and should not push other data out of the caches.
-DEVICE Vector load_once(const Vector* from) {
-  const uint4 words = __ldcs(reinterpret_cast<const uint4*>(from));
-  return {{words.x, words.y, words.z, words.w}};
 }
 
 DEVICE f32 to_f32(f16 x) {

@@ -20,14 +20,8 @@ struct Unit {
   DEVICE void load(const Sample* from) {
     UNROLL
     for (int k = 0; k < kPieces; k++)
-      pieces[k] = load_piece(reinterpret_cast<const Piece*>(from) + k);
+      pieces[k] = load_global(reinterpret_cast<const Piece*>(from) + k);
   }
-
-  // A unit of several vectors needs L1 to keep the halves of sectors that its neighbours share.
-  static DEVICE Vector load_piece(const Vector* from) {
-    return kPieces == 1 ? load_once(from) : *from;
-  }
-  static DEVICE Sample load_piece(const Sample* from) { return *from; }
 };
 
 // How many of a row's pixels come before the first that starts a vector.

@@ -152,7 +152,7 @@ struct Program {
 
 fn compile(gpu: &Gpu, [sample, key]: [&str; 2], variant: &Variant) -> Result<Program> {
     log::debug!("histogram of {sample} on {}: {variant:?}", gpu.name());
-    let mut parts = [
+    let parts = [
         format!("#include \"warp.cuh\"\nusing Sample = {sample};\nusing Key = {key};\n"),
         variant.definitions(),
         include_str!("ruler.cuh").into(),
@@ -160,11 +160,6 @@ fn compile(gpu: &Gpu, [sample, key]: [&str; 2], variant: &Variant) -> Result<Pro
         include_str!("counters.cuh").into(),
         include_str!("kernel.cuh").into(),
     ];
-    if let Ok(folder) = std::env::var("K_SOURCE") {
-        for (k, name) in ["ruler", "arguments", "counters", "kernel"].iter().enumerate() {
-            parts[2 + k] = std::fs::read_to_string(format!("{folder}/{name}.cuh")).unwrap();
-        }
-    }
     let module = gpu.compile(Source::new(parts.concat()).strict_floats())?;
     Ok(Program { clear: module.kernel(c"clear")?, histogram: module.kernel(c"histogram")? })
 }

@@ -8,7 +8,9 @@ use crate::{
 };
 
 const MOST_THREADS: usize = 1024;
-const FEWEST_THREADS: usize = 256;
+const FEWEST_THREADS: usize = 512;
+/// A block grows rather than have its threads clear and drain more than this.
+const COUNTERS_PER_THREAD: usize = 2;
 const VECTOR_BYTES: usize = 16;
 /// For each thread. It covers the latency of memory.
 const BYTES_IN_FLIGHT: usize = 64;
@@ -62,10 +64,6 @@ pub struct Shape {
     pub counter_words: usize,
 }
 
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 impl Shape {
     pub fn plan(card: &Card, problem: &Problem) -> Self {
         let &Problem { sample_bytes, channels, region, methods, table_words, forced, .. } = problem;
@@ -80,9 +78,8 @@ impl Shape {
 
         // A short input is spread over more processors in smaller blocks, unless counters are many.
         let all_units = region.pixels().div_ceil(unit_pixels);
-        let threads = (all_units / card.processors).max(all_slots / knob("K_SPT", 2));
-        let threads =
-            threads.clamp(knob("K_FEW", FEWEST_THREADS), MOST_THREADS).next_power_of_two();
+        let threads = (all_units / card.processors).max(all_slots / COUNTERS_PER_THREAD);
+        let threads = threads.clamp(FEWEST_THREADS, MOST_THREADS).next_power_of_two();
         let blocks = all_units.div_ceil(threads).min(card.processors);
         let blocks = blocks.max(region.pixels().div_ceil(MOST_PIXELS_PER_BLOCK));
         let counted = problem.bins.iter().filter(|&&bins| bins > 0).count();
@@ -95,7 +92,7 @@ impl Shape {
         let near_tables = table_words > 0 && !raw && fit && forced.near_tables.unwrap_or(true);
         let table_words = if near_tables { table_words } else { 0 };
 
-        let useful = samples_per_block / knob("K_SPC", SAMPLES_PER_COUNTER) / all_slots;
+        let useful = samples_per_block / SAMPLES_PER_COUNTER / all_slots;
         let copies = forced
             .copies
             .map_or(useful, |most| most as usize)
@@ -132,8 +129,8 @@ impl Shape {
 }
 
 pub fn grid_to_clear(card: &Card, counts: usize) -> Grid {
-    let blocks = counts.div_ceil(4 * FEWEST_THREADS).min(4 * card.processors);
-    Grid::new(blocks as u32, FEWEST_THREADS as u32)
+    let blocks = counts.div_ceil(1024).min(4 * card.processors);
+    Grid::new(blocks as u32, 256)
 }
 
 /// The pixels in a unit, whether units can be aligned, and how many every row has.
@@ -177,9 +174,8 @@ impl Variant {
 
     pub fn definitions(&self) -> String {
         let Self { channels, unit_pixels, methods: [a, b, c, d], .. } = self;
-        let flight = knob("K_FLIGHT", BYTES_IN_FLIGHT);
         let mut text = format!(
-            "constexpr int kMostThreads = {MOST_THREADS}, kBytesInFlight = {flight};
+            "constexpr int kMostThreads = {MOST_THREADS}, kBytesInFlight = {BYTES_IN_FLIGHT};
 constexpr int kChannels = {channels}, kUnitPixels = {unit_pixels};
 enum Method {{ kNothing, kExact, kChecked, kEvenCells, kLogarithmicCells }};
 DEVICE constexpr Method method_of(int c) {{ return c == 0 ? k{a:?} : c == 1 ? k{b:?} : c == 2 ? k{c:?} : k{d:?}; }}

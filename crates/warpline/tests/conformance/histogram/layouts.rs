@@ -4,7 +4,10 @@ use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{Bins, Device, Histogram, histogram::Forced};
 
 use super::{Case, Twins, Value, devices_for, even, listed};
-use crate::{data, support::devices};
+use crate::{
+    data,
+    support::{devices, real_devices},
+};
 
 /// One of each method, and one that nothing falls in.
 fn four_channels() -> [Twins; 4] {
@@ -124,7 +127,7 @@ fn nothing_to_count_clears_the_counts() {
 #[test]
 #[ignore = "takes 4 GiB"]
 fn huge_counts_pass_2_to_the_32() {
-    for device in devices().into_iter().filter(|device| !crate::support::is_emulated(device)) {
+    for device in real_devices() {
         let mut samples = device.zeros::<u8>((1 << 32) + 5).unwrap();
         device.copy(&[200; 2], samples.slice_mut((1 << 32) + 3..)).unwrap();
         let histogram = Histogram::new(Bins::even(0, 256, 2).unwrap());

@@ -10,7 +10,7 @@ use std::fmt::Debug;
 use rand::{SeedableRng, rngs::SmallRng};
 use warpline::{
     Bins, Device, Histogram, bf16, f16,
-    histogram::{self, Bound, Count, Forced},
+    histogram::{self, Count, Edge, Forced},
 };
 use warpline_oracle::{self as oracle, Number};
 
@@ -69,7 +69,7 @@ floats!(f16: f16::from_f64, bf16: bf16::from_f64, f32: |x| x as f32, f64: |x| x)
 #[derive(Clone)]
 struct Twins(Bins, oracle::Bins);
 
-fn even(low: impl Value + Bound, high: impl Value + Bound, count: usize) -> Twins {
+fn even(low: impl Value + Edge, high: impl Value + Edge, count: usize) -> Twins {
     Twins(
         Bins::even(low, high, count).unwrap(),
         oracle::Bins::even(low.exact(), high.exact(), count),

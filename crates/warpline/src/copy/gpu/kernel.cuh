@@ -1,0 +1,142 @@
+// A warp takes a few ranges. Groups of its lanes copy the tiny ones, all of it the medium ones, and
+// it queues the long ones, which a second kernel spreads over the chip in tiles.
+//
+// The host defines the types and the constants, and puts the files beside this one ahead of it.
+
+constexpr int kTinyBytes = 128, kMediumBytes = 1024;
+// So many lanes share a tiny range, and have so many ranges in flight.
+constexpr int kTinyLanes = 16, kTinyDepth = 4, kMediumDepth = 2;
+// It leaves a thread 64 registers.
+constexpr int kBlocksPerProcessor = 4;
+// Tiles are aligned in the target. A warp moves one in pieces.
+constexpr int kPieceBytes = 2048, kPiecesPerTile = 4, kTileBytes = kPiecesPerTile * kPieceBytes;
+// More than a launch has ranges. It leaves the count of tiles room for 4 PiB.
+constexpr u64 kSlots = 1 << 25;
+
+DEVICE u64 warp_in_grid() { return u64(block_index()) * (kThreads / kWarpSize) + warp_index(); }
+
+// Every lane brings a piece, which may be empty. Each group of lanes moves `kDepth` at a time.
+template <class Word, int kLanes, int kBytes, int kDepth>
+DEVICE void move_pieces(Piece own) {
+  constexpr int kGroups = kWarpSize / kLanes, kAtOnce = kGroups * kDepth;
+  static_assert(kWarpSize % kAtOnce == 0 && kAtOnce < 64);
+  for (u64 left = lanes_where(own.shape != 0); left != 0;) {
+    const int first = (63 - leading_zeros(left & -left)) / kAtOnce * kAtOnce;
+    left &= ~(((1ull << kAtOnce) - 1) << first);
+    Move<Word, kLanes, kBytes> moves[kDepth];
+    UNROLL
+    for (int k = 0; k < kDepth; k++) {
+      moves[k] =
+          Move<Word, kLanes, kBytes>(from_lane(own, first + k * kGroups + lane_index() / kLanes));
+    }
+    UNROLL
+    for (const auto& move : moves) move.store();
+  }
+}
+
+DEVICE void queue_long(const Arguments& arguments, Ends ends, u64 bytes) {
+  const bool is_long = bytes > kMediumBytes;
+  if (lanes_where(is_long) == 0) return;
+  const u64 reach = ends.to % kTileBytes + bytes, tiles = (reach + kTileBytes - 1) / kTileBytes;
+  const u64 own = is_long ? tiles * kSlots + 1 : 0, so_far = sum_so_far(own);
+  const u64 before =
+      lane_index() == kWarpSize - 1 ? fetch_add_global(&arguments.status->queued, so_far) : 0;
+  const u64 ticket = from_lane(before, kWarpSize - 1) + so_far - own;
+  if (!is_long) return;
+  arguments.queue[ticket % kSlots] = ends;
+  arguments.places[ticket % kSlots] = ticket / kSlots * kTileBytes + -reach % kTileBytes;
+}
+
+KERNEL(kThreads, 1) measure(const Arguments arguments) {
+  const u64 warp = warp_in_grid(), total = sum_so_far(read_range(arguments, warp).length);
+  // One more follows the last warp's, to become the total of all.
+  const bool has_slot =
+      warp * arguments.ranges_per_warp < arguments.count + arguments.ranges_per_warp;
+  if (lane_index() == kWarpSize - 1 && has_slot) arguments.totals[warp] = total;
+}
+
+KERNEL(kThreads, kBlocksPerProcessor) copy_short(const Arguments arguments) {
+  let_next_kernel_start();
+  const u64 warp = arguments.first / arguments.ranges_per_warp + warp_in_grid();
+  if (warp * arguments.ranges_per_warp >= arguments.end) return;
+  Range range = read_range(arguments, warp);
+  if (range.is_bad) raise_global(&arguments.status->first_bad, ~range.index);
+  if (kPacks) pack(arguments, warp, range);
+
+  const u64 bytes = range.length * arguments.item_bytes;
+  const u64 from = kByPointers ? range.from : arguments.source + range.from * arguments.item_bytes;
+  const u64 to = kByPointers ? range.to : arguments.target + range.to * arguments.item_bytes;
+  queue_long(arguments, {from, to}, bytes);
+  const bool is_tiny = 0 < bytes && bytes <= kTinyBytes,
+             is_medium = kTinyBytes < bytes && bytes <= kMediumBytes;
+  move_pieces<u32, kTinyLanes, kTinyBytes, kTinyDepth>(
+      choose(is_tiny, Piece::of<u32>(from, to, bytes), Piece{}));
+  move_pieces<Vector, kWarpSize, kMediumBytes, kMediumDepth>(
+      choose(is_medium, Piece::of<Vector>(from, to, bytes), Piece{}));
+}
+
+// The last of the queued ranges, from `low` on, whose first tile is not after this one. The lanes
+// probe side by side.
+DEVICE u32 find_range(const u64* places, u32 low, u32 count, u64 tile) {
+  for (u32 high = count; high - low > 1;) {
+    const u32 step = (high - low + kWarpSize - 1) / kWarpSize, probe = low + lane_index() * step;
+    const bool is_reached =
+        lane_index() == 0 || (probe < high && places[probe] / kTileBytes <= tile);
+    low += (count_ones(lanes_where(is_reached)) - 1) * step;
+    high = least(low + step, high);
+  }
+  return low;
+}
+
+DEVICE void copy_tile(Ends range, u64 reach, u64 tile) {
+  const u64 lead = range.to % kTileBytes, bytes = reach - lead;
+  UNROLL_IF(false)
+  for (u64 edge = tile * kTileBytes, k = 0; k < kPiecesPerTile; k++, edge += kPieceBytes) {
+    const u64 start = greatest(edge, lead) - lead,
+              end = least(greatest(edge + kPieceBytes, lead) - lead, bytes);
+    if (start >= end) continue;
+    const Piece piece =
+        Piece::of<Vector>(kFills ? range.from : range.from + start, range.to + start, end - start,
+                          kFills ? start % kItemBytes : 0, start >= 16, bytes - end >= 16);
+    Move<Vector, kWarpSize, kPieceBytes>(piece).store();
+  }
+}
+
+DEVICE void report_faults(const Arguments& arguments, FaultLog* log) {
+  Status& status = *arguments.status;
+  if (arguments.end < arguments.count || (!status.first_bad && !status.overflowed)) return;
+  if (status.overflowed) {
+    const u64 total = arguments.totals[(arguments.count - 1) / arguments.ranges_per_warp + 1];
+    // Offsets that hold the total are right, and can be used again without a fault.
+    const bool offsets_are_right =
+        !status.first_bad && total >> 63 == 0 && u64(Offset(total)) == total;
+    const u64 buffers[2] = {arguments.buffers[0],
+                            offsets_are_right ? arguments.buffers[0] : arguments.buffers[1]};
+    log->report(buffers, kTargetTooSmall, total, arguments.capacity);
+  } else {
+    log->report(arguments.buffers, kBadRange, ~status.first_bad, 0);
+  }
+  status.first_bad = 0, status.overflowed = 0;
+}
+
+KERNEL(kThreads, kBlocksPerProcessor) copy_long(const Arguments arguments, FaultLog* log) {
+  await_previous_kernel();
+  Status& status = *arguments.status;
+  const u64 queued = status.queued, warps = u64(block_count()) * (kThreads / kWarpSize);
+  if (block_index() == 0 && thread_index() == 0) report_faults(arguments, log);
+  if (queued == 0) return;
+
+  const u64 tiles = queued / kSlots;
+  const u32 count = queued % kSlots;
+  u32 slot = 0;
+  for (u64 tile = warp_in_grid(); tile < tiles; tile += warps) {
+    slot = find_range(arguments.places, slot, count, tile);
+    const u64 place = arguments.places[slot], first = place / kTileBytes;
+    const u64 end = slot + 1 < count ? arguments.places[slot + 1] / kTileBytes : tiles;
+    copy_tile(arguments.queue[slot], (end - first) * kTileBytes - place % kTileBytes, tile - first);
+  }
+  // The last block to end empties the queue. By then every thread has read its size.
+  sync_block();
+  if (thread_index() == 0 && fetch_add_global(&status.blocks_done, 1u) + 1 == block_count())
+    status.queued = 0, status.blocks_done = 0;
+}

@@ -1,0 +1,121 @@
+//! Faults that kernels find in their data, and who has been told of each.
+//!
+//! A kernel appends to a log in host memory, so a call that goes well costs nothing here.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{
+    Arc, Mutex, MutexGuard, PoisonError,
+    atomic::{
+        AtomicU64,
+        Ordering::{Acquire, Relaxed, Release},
+    },
+};
+
+use super::{Stream, signal::Mapped};
+use crate::{Error, Result};
+
+const ENTRIES: usize = 256;
+
+/// Unlike an address, a buffer's number is never used again, so a fault cannot mark a later buffer.
+pub(crate) fn new_buffer_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    // Relaxed: only its own order matters.
+    NEXT.fetch_add(1, Relaxed)
+}
+
+/// Mirrors `FaultLog` in `faults.cuh`.
+#[repr(C)]
+struct Log {
+    written: AtomicU64,
+    read: AtomicU64,
+    /// How many found no room, counted by the device and by the host.
+    lost: AtomicU64,
+    lost_and_read: AtomicU64,
+    /// Two buffers, a kind, and its two numbers.
+    entries: [[AtomicU64; 5]; ENTRIES],
+}
+
+#[derive(Default)]
+pub(super) struct Faults(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    log: Option<Mapped<Log>>,
+    /// The first since the last `synchronize`.
+    unreported: Option<Error>,
+    /// Each buffer's first since it was last read.
+    marks: HashMap<u64, Error>,
+    /// A lost fault may be in any buffer with a lower number than this, until it has been told so.
+    suspect_below: u64,
+    told: HashSet<u64>,
+}
+
+impl Faults {
+    /// Where kernels find the log.
+    pub fn log(&self, stream: &Arc<Stream>) -> Result<*const u8> {
+        let log = match &mut self.lock().log {
+            Some(log) => log.as_ptr(),
+            // SAFETY: zeros are valid atomics.
+            empty => empty.insert(unsafe { Mapped::zeroed(stream) }?).as_ptr(),
+        };
+        Ok(log.cast())
+    }
+
+    pub fn peek(&self) -> Option<Error> {
+        self.current().unreported.clone()
+    }
+
+    pub fn report(&self) -> Result<()> {
+        self.current().unreported.take().map_or(Ok(()), Err)
+    }
+
+    pub fn report_for(&self, buffer: u64) -> Result<()> {
+        let mut state = self.current();
+        let is_suspect = buffer < state.suspect_below && state.told.insert(buffer);
+        state
+            .marks
+            .remove(&buffer)
+            .or(is_suspect.then_some(Error::TooManyFaults))
+            .map_or(Ok(()), Err)
+    }
+
+    pub fn forget(&self, buffer: u64) {
+        let mut state = self.lock();
+        state.marks.remove(&buffer);
+        state.told.remove(&buffer);
+    }
+
+    /// With all that has been logged so far.
+    fn current(&self) -> MutexGuard<'_, State> {
+        let mut state = self.lock();
+        let State { log: Some(log), unreported, marks, suspect_below, told } = &mut *state else {
+            return state;
+        };
+        // Acquire pairs with the fence in `report`, and Release with the load there.
+        let written = log.written.load(Acquire);
+        for at in log.read.load(Relaxed)..written {
+            let [first, second, kind, x, y] =
+                log.entries[at as usize % ENTRIES].each_ref().map(|it| it.load(Relaxed));
+            let error = match kind {
+                0 => Error::BadRange { index: x as usize },
+                _ => Error::TargetTooSmall { needed: x, capacity: y as usize },
+            };
+            unreported.get_or_insert_with(|| error.clone());
+            for buffer in [first, second] {
+                marks.entry(buffer).or_insert_with(|| error.clone());
+            }
+        }
+        log.read.store(written, Release);
+        let lost = log.lost.load(Relaxed);
+        if log.lost_and_read.swap(lost, Relaxed) != lost {
+            unreported.get_or_insert(Error::TooManyFaults);
+            *suspect_below = new_buffer_number();
+            told.clear();
+        }
+        state
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
