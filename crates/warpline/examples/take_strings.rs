@@ -23,7 +23,7 @@ fn compare(device: &Device, text: &str, count: usize) -> Result<(usize, [Duratio
     if !(1..=i32::MAX as usize).contains(&text.len()) {
         return Err("the file must have from 1 byte to 2 GiB".into());
     }
-    let lines = StringArray::from_iter_values(text.lines());
+    let lines = StringArray::from(text.lines().collect::<Vec<_>>());
     let mut random = SmallRng::seed_from_u64(1);
     let rows = UInt32Array::from_iter_values(
         (0..count).map(|_| random.random_range(0..lines.len() as u32)),

@@ -51,7 +51,7 @@ pub unsafe fn move_all(job: &Job, ranges: &Ranges, streams: bool) {
         if !targets_touch {
             moves.clone().for_each(|it| prefetch_ends(it.to, it.bytes));
         }
-        if !targets_touch || has_masks() && *MASK_ALL {
+        if !targets_touch || has_masks() {
             return move_exactly(moves, streams);
         }
         let end = positions[last] + lengths[last];
@@ -70,9 +70,6 @@ pub unsafe fn move_all(job: &Job, ranges: &Ranges, streams: bool) {
         }
     }
 }
-
-static MASK_ALL: std::sync::LazyLock<bool> =
-    std::sync::LazyLock::new(|| std::env::var_os("K_GENEROUS").is_none());
 
 /// The loops here are plain ones: an iterator's own would be compiled apart, without wide registers.
 #[inline(always)]

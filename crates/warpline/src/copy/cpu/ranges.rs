@@ -102,17 +102,27 @@ impl Ranges {
             Origin::Values => 0,
             Origin::Pointers(_) => job.item_bytes as u64,
         };
+        // Positions are far below the sign bit. Most of a scattered batch is another thread's.
+        let (start, end) = (span.start as i64, span.end.min(i64::MAX as u64) as i64);
         let mut kept = 0;
-        for at in 0..self.count.min(BATCH) {
-            let (position, to) = (self.positions[at], kept % BATCH);
-            let start = position.max(span.start);
-            let length =
-                position.wrapping_add(self.lengths[at]).min(span.end).saturating_sub(start);
-            let skipped = (start - position).wrapping_mul(step);
-            self.sources[to] = self.sources[at].wrapping_add(skipped);
-            self.targets[to] = self.targets[at].wrapping_add(skipped);
-            (self.positions[to], self.lengths[to]) = (start, length);
-            kept += usize::from(length > 0);
+        for first in (0..self.count).step_by(64) {
+            let group =
+                self.positions[first..self.count].iter().zip(&self.lengths[first..]).take(64);
+            let mut inside = group.enumerate().fold(0u64, |inside, (at, (&position, &length))| {
+                let reaches =
+                    (position.wrapping_add(length) as i64 > start) & ((position as i64) < end);
+                inside | u64::from(reaches & (length > 0)) << at
+            });
+            while inside != 0 {
+                let at = first + inside.trailing_zeros() as usize;
+                let (position, start) = (self.positions[at], self.positions[at].max(span.start));
+                let skipped = (start - position) * step;
+                self.sources[kept] = self.sources[at].wrapping_add(skipped);
+                self.targets[kept] = self.targets[at].wrapping_add(skipped);
+                self.lengths[kept] = (position + self.lengths[at]).min(span.end) - start;
+                self.positions[kept] = start;
+                (kept, inside) = (kept + 1, inside & (inside - 1));
+            }
         }
         self.count = kept;
     }
