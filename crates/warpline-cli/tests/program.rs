@@ -101,10 +101,9 @@ fn every_histogram_benchmark_passes_its_check() {
 
 #[test]
 fn every_copy_benchmark_passes_its_check() {
-    let cases =
-        "bench --test -a Tiny=40 -a Medium=9 -a Large=0 -a Item=[1,8] -b copy -b copy_sparse";
+    let cases = "bench --test -a Tiny=40 -a Medium=9 -a Large=0 -a Item=[1,8] -a Call=[ranges,bytes,items] -b copy -b copy_sparse";
     for run in [without_gpu(cases), with_gpu(cases)] {
-        assert!(run.succeeded && run.stdout.contains("16 passed"), "{}{}", run.stdout, run.stderr);
+        assert!(run.succeeded && run.stdout.contains("24 passed"), "{}{}", run.stdout, run.stderr);
     }
 }
 

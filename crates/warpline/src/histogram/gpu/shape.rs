@@ -59,7 +59,7 @@ pub struct Shape {
     pub threads: usize,
     pub row_units: usize,
     pub copies: usize,
-    /// In words of shared memory: where each channel's counters start, and where the last ends.
+    /// In words of shared memory: where each channel's counters start, and the size of all.
     pub counters_at: [usize; MOST_CHANNELS],
     pub counter_words: usize,
 }
