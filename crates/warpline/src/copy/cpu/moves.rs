@@ -72,6 +72,10 @@ pub unsafe fn move_all(job: &Job, ranges: &Ranges, streams: bool) {
 }
 
 /// The loops here are plain ones: an iterator's own would be compiled apart, without wide registers.
+///
+/// # Safety
+///
+/// Both ends of every move must be valid, and apart.
 #[inline(always)]
 unsafe fn move_exactly(moves: impl Iterator<Item = Move>, streams: bool) {
     // SAFETY: the caller vouches for the moves, and the processor for the instructions.
@@ -94,6 +98,10 @@ fn has_masks() -> bool {
 }
 
 /// AVX-512 copies any short range with no branch on its size.
+///
+/// # Safety
+///
+/// As for `move_exactly`.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512bw,bmi2")]
 unsafe fn move_by_masks(moves: impl Iterator<Item = Move>, streams: bool) {
