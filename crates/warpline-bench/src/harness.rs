@@ -139,11 +139,15 @@ impl<'a> Harness<'a> {
             _ = usage.print();
             return ExitCode::from(usage.exit_code() as u8);
         }
-        // Whoever closed the pipe has seen enough.
-        if error.downcast_ref().is_none_or(|e: &io::Error| e.kind() != io::ErrorKind::BrokenPipe) {
-            eprintln!("{name}: {error}");
-        }
+        complain(&name, &error);
         ExitCode::from(if error.is::<process::Interrupted>() { 130 } else { 1 })
+    }
+}
+
+/// Prints a program's last error, unless it is a closed pipe: whoever closed that has seen enough.
+pub fn complain(program: &str, error: &crate::Error) {
+    if error.downcast_ref().is_none_or(|e: &io::Error| e.kind() != io::ErrorKind::BrokenPipe) {
+        eprintln!("{program}: {error}");
     }
 }
 

@@ -73,6 +73,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub mod __private {
     pub use crate::{
         benchmark::type_name,
+        harness::complain,
         tools::{Compare, Report},
     };
 }

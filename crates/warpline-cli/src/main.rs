@@ -8,7 +8,7 @@ use std::{ffi::OsString, io, process::ExitCode};
 
 use clap::Parser;
 use warpline_bench::{
-    __private::{Compare, Report},
+    __private::{Compare, Report, complain},
     Harness, Result,
 };
 
@@ -33,10 +33,7 @@ const ERROR: u8 = 2;
 
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|error| {
-        // Whoever closed the pipe has seen enough.
-        if error.downcast_ref().is_none_or(|e: &io::Error| e.kind() != io::ErrorKind::BrokenPipe) {
-            eprintln!("warpline: {error}");
-        }
+        complain("warpline", &error);
         ERROR.into()
     })
 }

@@ -137,6 +137,11 @@ pub(crate) fn label_of(name: &str) -> &str {
     name.trim_end_matches("{ct}").trim_end_matches("{io}")
 }
 
+/// To 15 digits, which undoes the error of stepping through a range.
+pub(crate) fn rounded(x: f64) -> f64 {
+    format!("{x:.14e}").parse().unwrap_or(x)
+}
+
 /// Whether an axis of integers with this name is the problem's size.
 pub(crate) fn names_a_size(name: &str) -> bool {
     let usual = ["elements", "items", "size", "length", "bytes", "n"];

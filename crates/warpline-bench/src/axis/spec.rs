@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Axis, Kind, MAX_CASES, Value, label_of};
+use super::{Axis, Kind, MAX_CASES, Value, label_of, rounded};
 use crate::Result;
 
 /// `N=v`, `N=[a,b]`, `N=[lo:hi]` or `N=[lo:hi:step]`, with `[pow2]` after `N` for exponents.
@@ -93,7 +93,6 @@ impl Override {
         let floats = self.numbers("a number", 1.0, |low: f64, high, step| {
             // The margin keeps the end of 0:0.3:0.1, and the rounding makes it 0.3.
             let steps = (((high - low) / step + 1e-9) as usize).min(MAX_CASES);
-            let rounded = |x: f64| format!("{x:.14e}").parse().unwrap_or(x);
             (0..=steps).map(|k| rounded(low + k as f64 * step)).collect()
         })?;
         match floats.iter().find(|x| !x.is_finite()) {

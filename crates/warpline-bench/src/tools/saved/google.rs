@@ -1,7 +1,6 @@
 //! Reads Google Benchmark's JSON.
 
-use std::collections::HashMap;
-
+use indexmap::IndexMap;
 use serde_json::Value as Json;
 
 use super::{Case, Fate, Figures, Run, Setting, list, name_of, number, text};
@@ -12,15 +11,13 @@ use crate::{
 
 pub(super) fn parse(document: &Json) -> Result<Run> {
     // A case's repetitions and aggregates share a `run_name`, and may be interleaved with others'.
-    let (mut cases, mut places) = (Vec::<(&str, Vec<&Json>)>::new(), HashMap::new());
+    let mut cases = IndexMap::<&str, Vec<&Json>>::new();
     for entry in list(document, "benchmarks")? {
         if matches!(entry["aggregate_name"].as_str(), Some("BigO" | "RMS")) {
             continue;
         }
         let name = entry["run_name"].as_str().map_or_else(|| name_of(entry), Ok)?;
-        let place = *places.entry(name).or_insert(cases.len());
-        cases.extend((place == cases.len()).then_some((name, Vec::new())));
-        cases[place].1.push(entry);
+        cases.entry(name).or_default().push(entry);
     }
     let case = |(name, entries): (&str, Vec<_>)| {
         let mut parts = name.split('/');

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::{Case, Fate, Figures, Run, Setting, list, name_of, number, text};
 use crate::{
     Result,
+    axis::rounded,
     output::FAILED,
     statistics::{deviation_of_range, uncertainty},
 };
@@ -40,8 +41,7 @@ pub(super) fn parse(document: &Json) -> Result<Run> {
 
 fn setting(axis: &Json) -> Result<Setting> {
     // NVBench writes 0.0003 as 0.00030000000000000003, if a range gave it.
-    let float = number(&axis["value"]).filter(|_| axis["type"] == "float64");
-    let float = float.and_then(|x| format!("{x:.14e}").parse::<f64>().ok());
+    let float = number(&axis["value"]).filter(|_| axis["type"] == "float64").map(rounded);
     Ok(Setting::new(name_of(axis)?, &float.map_or_else(|| text(&axis["value"]), |x| x.to_string())))
 }
 

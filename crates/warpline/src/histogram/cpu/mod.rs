@@ -66,8 +66,8 @@ pub(super) fn histogram<T: Sample>(job: &Job<'_, T>) {
         while pieces.remain() {
             if is_raw {
                 let mut tally = ByteTally::new(channels, job.targets.len());
-                let bytes = job.samples.cast::<u8>().ok().and_then(|view| view.as_host_slice());
-                pieces.for_each_span(|span| tally.count(&bytes.expect("any view is bytes")[span]));
+                let bytes = job.samples.bytes().as_host_slice().expect("the job is on the CPU");
+                pieces.for_each_span(|span| tally.count(&bytes[span]));
                 tally.finish(job, &output);
             } else if job.forced.cached.unwrap_or(!table_pays) {
                 count_in(&mut Cache::new(&output));
