@@ -1,15 +1,19 @@
 //! A function to measure, and its axes.
 
-use std::{fmt, rc::Rc};
+use std::{
+    fmt,
+    panic::{self, AssertUnwindSafe},
+    rc::Rc,
+};
 
-use crate::{Axis, Result, State, axis::Space};
+use crate::{Axis, Result, State, axis::Space, outcome::Outcome};
 
 /// A function to measure, and the axes whose combinations are its cases.
 #[derive(Clone)]
 pub struct Benchmark {
     pub(crate) name: String,
     pub(crate) space: Space,
-    pub(crate) body: Rc<Body>,
+    body: Rc<Body>,
     pub(crate) on_cpu: bool,
     pub(crate) defaults: Vec<String>,
     /// The overrides of a quick run, if it is part of one.
@@ -68,6 +72,16 @@ impl Benchmark {
     #[must_use]
     pub fn quick(self, overrides: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { quick: Some(overrides.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// A panic is an error like any other.
+    pub(crate) fn run(&self, mut state: State) -> Result<Outcome> {
+        let body = || (self.body)(&mut state).and_then(|()| state.finish());
+        panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+            Err(format!("panicked: {}", text.unwrap_or("with no message")).into())
+        })
     }
 }
 

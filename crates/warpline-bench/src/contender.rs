@@ -2,9 +2,12 @@
 
 use std::{fmt, hint::black_box};
 
+use warpline::{Element, ViewMut};
+
 use crate::{Result, Stopwatch};
 
 type Step<'a, Data> = Box<dyn FnMut(&mut Data) -> Result<()> + 'a>;
+type Output<'a, Data> = Box<dyn FnMut(&mut Data) -> ViewMut<'_, u8> + 'a>;
 /// Does the work a number of times. The loop is compiled with the work, so it costs no call.
 type Runs<'a, Data> = Box<dyn FnMut(&mut Data, u64, &mut Stopwatch) -> Result<()> + 'a>;
 
@@ -14,11 +17,13 @@ pub struct Contender<'a, Data> {
     pub(crate) role: Role,
     pub(crate) name: String,
     pub(crate) check: Option<Step<'a, Data>>,
+    pub(crate) output: Option<Output<'a, Data>>,
     pub(crate) synchronizes: bool,
     /// Whether all that it does is timed, so that its runs can go back to back.
     pub(crate) is_all_timed: bool,
     runs: Runs<'a, Data>,
     set_up: Option<Step<'a, Data>>,
+    compile: Option<Step<'a, Data>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +82,27 @@ impl<'a, Data> Contender<'a, Data> {
         Self { check: Some(Box::new(check)), ..self }
     }
 
+    /// Runs `compile` before the first run, and again for each variant that is [tuned](crate#tuning).
+    ///
+    /// It asks [`Gpu::tuned`](warpline::gpu::Gpu::tuned) for the knobs, and leaves its kernels in the data.
+    /// The library's primitives need no such step.
+    #[must_use]
+    pub fn compiled_by(self, compile: impl FnMut(&mut Data) -> Result<()> + 'a) -> Self {
+        Self { compile: Some(Box::new(compile)), ..self }
+    }
+
+    /// Names what the work changes. The tuner restores that before it checks a variant, and accepts the
+    /// variant if it leaves the same bits as the usual values do, or else passes the [check](Self::checked_by).
+    #[must_use]
+    pub fn writes<T: Element>(
+        self,
+        mut output: impl FnMut(&mut Data) -> ViewMut<'_, T> + 'a,
+    ) -> Self {
+        let bytes: Output<Data> =
+            Box::new(move |data| output(data).cast().expect("anything is whole bytes"));
+        Self { output: Some(bytes), ..self }
+    }
+
     /// Says that the work waits for the GPU. Its launches cannot be hidden then, nor batched.
     #[must_use]
     pub fn synchronizes(self) -> Self {
@@ -88,7 +114,13 @@ impl<'a, Data> Contender<'a, Data> {
         runs: impl FnMut(&mut Data, u64, &mut Stopwatch) -> Result<()> + 'a,
     ) -> Self {
         let (role, name, runs) = (Role::Ours, "ours".into(), Box::new(runs));
-        Self { role, name, check: None, synchronizes: false, is_all_timed, runs, set_up: None }
+        let (check, output, set_up, compile) = Default::default();
+        Self { role, name, check, output, synchronizes: false, is_all_timed, runs, set_up, compile }
+    }
+
+    pub(crate) fn compile(&mut self, data: &mut Data) -> Result<()> {
+        let compiled = self.compile.as_mut().map_or(Ok(()), |compile| compile(data));
+        compiled.map_err(|why| self.blame(why))
     }
 
     pub(crate) fn run(&mut self, data: &mut Data, count: u64, watch: &mut Stopwatch) -> Result<()> {
@@ -98,13 +130,13 @@ impl<'a, Data> Contender<'a, Data> {
                 (0..count).try_for_each(|_| set_up(data).and_then(|()| (self.runs)(data, 1, watch)))
             }
         };
-        done.map_err(|why| self.blame(&why))
+        done.map_err(|why| self.blame(why))
     }
 
-    pub(crate) fn blame(&self, why: &dyn fmt::Display) -> crate::Error {
+    pub(crate) fn blame(&self, why: impl Into<crate::Error>) -> crate::Error {
         match self.role {
-            Role::Ours => why.to_string().into(),
-            _ => format!("{}: {why}", self.name).into(),
+            Role::Ours => why.into(),
+            _ => format!("{}: {}", self.name, why.into()).into(),
         }
     }
 }

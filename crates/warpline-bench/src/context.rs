@@ -3,7 +3,7 @@
 use std::any::{self, Any};
 
 use clap::{ArgMatches, FromArgMatches};
-use warpline::Device;
+use warpline::{Device, DeviceOptions};
 
 use crate::Result;
 
@@ -14,6 +14,7 @@ pub struct Context {
     kept: Vec<Box<dyn Any>>,
     devices: Vec<Device>,
     best: Option<Device>,
+    pub(crate) options: DeviceOptions,
     pub(crate) matches: Option<ArgMatches>,
     pub(crate) records: Vec<(String, String)>,
     pub(crate) seed: u64,
@@ -23,12 +24,12 @@ impl Context {
     /// Opens `cpu`, `cuda:N` or `hip:N`. Benchmarks on that device get this same one, stream and all.
     pub fn device(&mut self, name: &str) -> Result<Device> {
         let known = self.devices.iter().find(|device| device.to_string() == name).cloned();
-        known.map_or_else(|| Ok(self.adopt(name.parse()?)), Ok)
+        known.map_or_else(|| Ok(self.adopt(self.options.open(name)?)), Ok)
     }
 
     /// The device that benchmarks get without `--devices`: a GPU if there is one, or else the CPU.
     pub fn best_device(&mut self) -> Device {
-        let best = self.best.take().unwrap_or_else(|| self.adopt(Device::best()));
+        let best = self.best.take().unwrap_or_else(|| self.adopt(self.options.best()));
         self.best.insert(best).clone()
     }
 
@@ -64,7 +65,7 @@ impl Context {
             match &**word {
                 "all" => {
                     let gpus: Vec<_> =
-                        Device::options().gpus().flatten().map(|gpu| self.adopt(gpu)).collect();
+                        self.options.clone().gpus().flatten().map(|gpu| self.adopt(gpu)).collect();
                     devices.extend(if gpus.is_empty() { vec![self.best_device()] } else { gpus });
                 }
                 _ if word.parse::<usize>().is_ok() => {

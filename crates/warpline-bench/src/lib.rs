@@ -33,6 +33,16 @@
 //! | Vary a type | [`Benchmark::typed`] |
 //! | Make inputs | [`generate`] |
 //! | Add flags and hooks | [`Harness`], and the example `hooks` |
+//!
+//! # Tuning
+//!
+//! With `--tune`, the same program searches for the best values of a kernel's
+//! [knobs](warpline::knobs), and saves them where [`Gpu::tuned`](warpline::gpu::Gpu::tuned) finds them. The
+//! contender asks for them in [`compiled_by`](Contender::compiled_by), and names its output in
+//! [`writes`](Contender::writes). The example `tuned_kernel` shows it.
+//!
+//! Cases that agree on all `{ct}` axes are one workload, and should ask under a name of their own, such as
+//! the type's. They are all set up at once. On an `{io}` axis, the `k`th value counts `k` times.
 
 mod axis;
 mod benchmark;
@@ -51,6 +61,7 @@ mod state;
 mod statistics;
 mod text;
 mod tools;
+mod tune;
 
 pub use axis::Axis;
 pub use benchmark::Benchmark;
@@ -66,7 +77,7 @@ pub use state::State;
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// The result of anything that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What the macro and the `warpline` program name. Not part of the API.
 #[doc(hidden)]

@@ -24,6 +24,12 @@ enum Command {
         #[arg(allow_hyphen_values = true)]
         flags: Vec<OsString>,
     },
+    /// Tune the primitives for this card, and save a profile that the library then finds
+    #[command(disable_help_flag = true)]
+    Tune {
+        #[arg(allow_hyphen_values = true)]
+        flags: Vec<OsString>,
+    },
     Compare(Compare),
     Report(Report),
 }
@@ -31,7 +37,23 @@ enum Command {
 const REGRESSION: u8 = 1;
 const ERROR: u8 = 2;
 
+/// Prints the library's warnings, such as that a profile is ignored.
+struct Warnings;
+
+impl log::Log for Warnings {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        eprintln!("warpline: {}", record.args());
+    }
+
+    fn flush(&self) {}
+}
+
 fn main() -> ExitCode {
+    _ = log::set_logger(&Warnings).map(|()| log::set_max_level(log::LevelFilter::Warn));
     run(Command::parse()).unwrap_or_else(|error| {
         complain("warpline", &error);
         ERROR.into()
@@ -42,6 +64,10 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Devices => devices::list(&mut io::stdout())?,
         Command::Bench { flags } => return Ok(bench(flags)),
+        Command::Tune { flags } => {
+            let arguments = ["--tune".into()].into_iter().chain(flags);
+            return Ok(Harness::new(suite::tuning()).arguments("warpline tune", arguments).run());
+        }
         Command::Compare(compare) if compare.run(&mut io::stdout())? => {
             return Ok(REGRESSION.into());
         }

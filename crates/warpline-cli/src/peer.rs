@@ -48,14 +48,21 @@ pub fn for_device(device: &Device) -> Result<&'static [Peer]> {
     Ok(loaded.get_or_init(|| peers))
 }
 
+/// # Safety
+///
+/// Loading a library runs its code.
+pub unsafe fn open(path: PathBuf, advice: &str) -> Result<Library> {
+    // SAFETY: the caller vouches for it.
+    Ok(unsafe { Library::new(&path) }.map_err(|error| {
+        let why = std::error::Error::source(&error).unwrap_or(&error);
+        format!("{why}; {advice}")
+    })?)
+}
+
 fn load(file: &str) -> Result<Peer> {
-    let path = folder()?.join(file);
     // SAFETY: the library is a build of `peers/`, whose functions have these signatures.
     unsafe {
-        let library = Library::new(&path).map_err(|error| {
-            let why = std::error::Error::source(&error).unwrap_or(&error);
-            format!("{why}; run peers/build")
-        })?;
+        let library = open(folder()?.join(file), "run peers/build")?;
         if let Ok(set_threads) = library.get::<unsafe extern "C" fn(usize)>("peer_set_threads") {
             set_threads(rayon::current_num_threads());
         }

@@ -49,6 +49,7 @@ DEVICE int thread_index() { return threadIdx.x; }
 DEVICE int block_threads() { return blockDim.x; }
 DEVICE int block_index() { return blockIdx.x; }
 DEVICE int block_count() { return gridDim.x; }
+DEVICE u64 wide_block_index() { return u64(blockIdx.y) * gridDim.x + blockIdx.x; }
 DEVICE void* shared_memory() { return services->shared_memory(); }
 
 DEVICE int leading_zeros(u64 x) { return x ? __builtin_clzll(x) : 64; }
@@ -101,17 +102,19 @@ DEVICE T fetch_add_global(T* to, T amount) {
   return (*to += amount) - amount;
 }
 DEVICE void raise_global(u64* to, u64 least) { *to = *to < least ? least : *to; }
+DEVICE void fence_for_device() {}
 DEVICE void fence_for_host() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
 // The host would let a misaligned access pass.
 template <class T>
 DEVICE T load_global(const T* from) {
-  if (u64(from) % sizeof(T)) services->trap();
+  if (u64(from) % alignof(T)) services->trap();
   return *from;
 }
+DEVICE Vector load_streaming(const Vector* from) { return load_global(from); }
 template <class T>
 DEVICE void store_global(T* to, T value) {
-  if (u64(to) % sizeof(T)) services->trap();
+  if (u64(to) % alignof(T)) services->trap();
   *to = value;
 }
 

@@ -2,10 +2,11 @@
 //!
 //! The tests and the benchmarks compare every device's results with these, bit for bit.
 
+pub mod blas;
 mod copy;
 mod histogram;
 mod scan;
 
 pub use copy::{Copied, copy};
 pub use histogram::{Bins, Number};
-pub use scan::Scan;
+pub use scan::{Scan, reduce};

@@ -1,4 +1,4 @@
-//! Scan.
+//! Scan and reduce.
 
 /// A scan in the tree order, fed one item at a time.
 #[derive(Debug)]
@@ -41,6 +41,17 @@ impl<T: Copy, Op: Fn(T, T) -> T> Scan<T, Op> {
         self.count += 1;
         if self.exclusive { before.expect("an exclusive scan has an initial value") } else { after }
     }
+}
+
+/// The last prefix, if there is an item or an initial value.
+pub fn reduce<T: Copy>(
+    items: impl IntoIterator<Item = T>,
+    init: Option<T>,
+    op: impl Fn(T, T) -> T,
+) -> Option<T> {
+    let mut scan = Scan::new(op, init, false);
+    items.into_iter().for_each(|item| _ = scan.push(item, false));
+    scan.total()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The library's one error type.
 
-use std::fmt::Display;
+use std::{fmt::Display, path::PathBuf};
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -153,6 +153,25 @@ pub enum Error {
         log: String,
     },
 
+    /// A kernel's [knobs](crate::tuning) ask for more than the card has. Only a tuner sees this.
+    #[error("the variant does not fit: {reason}")]
+    #[non_exhaustive]
+    Unfit {
+        /// What it lacks.
+        reason: &'static str,
+    },
+
+    /// A tuning [profile](crate::tuning::Profile) cannot be read or written.
+    #[error("the tuning profile{} cannot be used: {problem}",
+            path.as_ref().map(|path| format!(" {}", path.display())).unwrap_or_default())]
+    #[non_exhaustive]
+    BadProfile {
+        /// The file, unless it was given as text.
+        path: Option<PathBuf>,
+        /// What is wrong with it.
+        problem: String,
+    },
+
     /// A module has no kernel or variable of some name.
     #[error("the module has no {kind} named `{name}`")]
     #[non_exhaustive]
@@ -187,6 +206,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(argument: &'static str, problem: String) -> Self {
         Self::InvalidArgument { argument, problem }
+    }
+
+    /// Fails unless a variant `fits`.
+    pub(crate) fn unless_fits(fits: bool, reason: &'static str) -> Result<()> {
+        if fits { Ok(()) } else { Err(Self::Unfit { reason }) }
     }
 
     #[cold]

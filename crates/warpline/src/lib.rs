@@ -21,16 +21,22 @@
 // For the macros' output.
 extern crate self as warpline;
 
+pub mod blas;
 pub mod copy;
 mod cpu;
 mod device;
 mod element;
+mod elementwise;
 mod error;
+mod files;
 pub mod gpu;
 pub mod histogram;
 pub mod op;
+pub mod reduce;
 pub mod runs;
 mod scan;
+mod strided;
+pub mod tuning;
 
 #[doc(inline)]
 pub use copy::BatchCopy;
@@ -42,6 +48,8 @@ pub use half::{bf16, f16};
 pub use histogram::{Bins, Histogram};
 pub use num_complex::Complex;
 pub use op::{Combine, Operator};
+#[doc(inline)]
+pub use reduce::Reduce;
 pub use scan::Scan;
 /// Makes a struct of [`Element`](trait@Element)s an element.
 ///
@@ -59,12 +67,14 @@ pub use warpline_macros::Element;
 #[doc = include_str!("op/operator.md")]
 pub use warpline_macros::operator;
 
-/// What the macros' output names. Not part of the API.
+/// What the macros' output and `warpline-bench` name. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::{
         element::{Field, Leaf, field_id},
+        gpu::tuned::{NOT_YET_COMPILED, Tuner},
         op::value::{Host, Machine, Value},
+        tuning::knobs::{Space, Values},
     };
 }
 

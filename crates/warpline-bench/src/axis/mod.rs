@@ -15,7 +15,8 @@ const MAX_CASES: usize = 1_000_000;
 
 /// A named list of values for one parameter of a benchmark.
 ///
-/// As in NVBench, a name may end in `{ct}` or `{io}`, which look-ups can leave out.
+/// As in NVBench, a name may end in `{ct}` or `{io}`, which look-ups can leave out. Both guide
+/// [tuning](crate#tuning).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
     pub(crate) name: String,

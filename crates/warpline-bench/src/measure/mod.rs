@@ -8,6 +8,8 @@ mod stopwatch;
 
 use gpu::GpuTimer;
 use sampler::Sampler;
+pub(crate) use sampler::WARM_UP;
+use stopwatch::Reading;
 pub use stopwatch::Stopwatch;
 use warpline::Device;
 
@@ -18,7 +20,11 @@ use crate::{
     outcome::{Clock, Outcome},
     plain_copy,
     statistics::median,
+    tune::Subject,
 };
+
+/// Ratios and logarithms need a positive time, even of work that the optimiser removed.
+const LEAST_SECONDS: f64 = 1e-12;
 
 /// What measuring keeps of a device from case to case.
 pub(crate) struct Rig {
@@ -30,6 +36,10 @@ pub(crate) struct Rig {
 impl Rig {
     pub fn new(device: &Device) -> Self {
         Self { device: device.clone(), timer: None, copy_rate: None }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
     }
 
     fn timer(&mut self) -> Result<&mut GpuTimer> {
@@ -75,7 +85,11 @@ pub(crate) struct Race<'a> {
     pub settings: &'a Settings,
     pub mode: Mode,
     pub pulse: &'a dyn Fn(Phase),
+    /// What the case is lent to instead, when it is tuned.
+    pub tuner: Option<Borrower<'a>>,
 }
+
+type Borrower<'a> = &'a mut dyn FnMut(&mut dyn Subject);
 
 impl Race<'_> {
     pub fn run<Data>(
@@ -88,6 +102,10 @@ impl Race<'_> {
         let count = |role| contenders.iter().filter(|contender| contender.role == role).count();
         if count(Role::Ours) != 1 || count(Role::Limit) > 1 {
             return Err("a race has one contender that is ours, and at most one limit".into());
+        }
+        if let Some(tuner) = &mut self.tuner {
+            tuner(&mut (data, &mut contenders[0]));
+            return Ok(Outcome::Passed);
         }
         if self.mode == Mode::Profile {
             self.run_once(data, &mut contenders[0])?;
@@ -111,14 +129,37 @@ impl Race<'_> {
 
     /// A run that is not a sample.
     fn run_once<Data>(&self, data: &mut Data, contender: &mut Contender<Data>) -> Result<()> {
+        contender.compile(data)?;
         (self.pulse)(Phase::Run);
         let mut watch = Stopwatch::stopped();
         contender.run(data, 1, &mut watch)?;
-        self.rig.device.synchronize().map_err(|why| contender.blame(&why))?;
+        self.rig.device.synchronize().map_err(|why| contender.blame(why))?;
         if watch.reading.parts == 0 {
-            return Err(contender.blame(&"nothing was given to the stopwatch"));
+            return Err(contender.blame("nothing was given to the stopwatch"));
         }
         Ok(())
+    }
+
+    /// A sample on the GPU's clock, in seconds.
+    pub fn time_once(
+        &mut self,
+        synchronizes: bool,
+        run: impl FnOnce(&mut Stopwatch) -> Result<()>,
+    ) -> Result<f64> {
+        let cold = self.cold(synchronizes);
+        let mut watch = Stopwatch::on_gpu(self.rig.timer()?, cold);
+        (self.pulse)(Phase::Run);
+        run(&mut watch)?;
+        match watch.reading {
+            Reading { stalled: true, .. } => {
+                Err("it waits for the GPU: declare that with `synchronizes`".into())
+            }
+            Reading { seconds, .. } => Ok(seconds.max(LEAST_SECONDS)),
+        }
+    }
+
+    fn cold(&self, synchronizes: bool) -> gpu::Cold {
+        gpu::Cold { flush: self.settings.flush, block: self.settings.blocker && !synchronizes }
     }
 
     /// Measured once for each device. Unknown while there is no memory to spare for it.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Phase, Race, Stopwatch, back_to_back, criterion::Judge, gpu::Cold, stopwatch::Reading,
+    LEAST_SECONDS, Phase, Race, Stopwatch, back_to_back, criterion::Judge, stopwatch::Reading,
 };
 use crate::{
     Contender, Result,
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A card is slow for some tens of milliseconds after a large free.
-const WARM_UP: Duration = Duration::from_millis(60);
+pub(crate) const WARM_UP: Duration = Duration::from_millis(60);
 /// Runs are batched until a sample by the host's clock takes this long, or has this many.
 const SHORTEST_HOST_SAMPLE: Duration = Duration::from_micros(100);
 const MOST_RUNS: u64 = 1 << 30;
@@ -145,10 +145,9 @@ impl<'s, 'r, 'c, Data> Sampler<'s, 'r, 'c, Data> {
     /// A contender's time for one run.
     fn sample(&mut self, at: usize) -> Result<Reading> {
         let Lane { contender, runs_per_sample, .. } = &mut self.lanes[at];
-        let Race { rig, settings, pulse, .. } = self.race;
+        let cold = self.race.cold(contender.synchronizes);
+        let Race { rig, pulse, .. } = self.race;
         pulse(Phase::Run);
-        let cold =
-            Cold { flush: settings.flush, block: settings.blocker && !contender.synchronizes };
         let mut watch = match self.clock {
             Clock::Gpu => Stopwatch::on_gpu(rig.timer()?, cold),
             Clock::Host => Stopwatch::on_host(&rig.device),
@@ -165,8 +164,10 @@ impl<'s, 'r, 'c, Data> Sampler<'s, 'r, 'c, Data> {
             ));
             return self.sample(at);
         }
-        // Ratios and logarithms need a positive time, even of work that the optimiser removed.
-        Ok(Reading { seconds: (reading.seconds / *runs_per_sample as f64).max(1e-12), ..reading })
+        Ok(Reading {
+            seconds: (reading.seconds / *runs_per_sample as f64).max(LEAST_SECONDS),
+            ..reading
+        })
     }
 
     fn add_gpu_figures(&mut self, measurement: &mut Measurement) -> Result<()> {

@@ -61,7 +61,7 @@ impl<'a> Stopwatch<'a> {
         }
     }
 
-    pub(super) fn stopped() -> Self {
+    pub(crate) fn stopped() -> Self {
         Self { source: Source::None, reading: Reading::default() }
     }
 

@@ -17,6 +17,8 @@ pub(crate) enum Mode {
     Test,
     /// Run ours once, and nothing else.
     Profile,
+    /// Search for the best knobs.
+    Tune,
 }
 
 /// How names are written in Google Benchmark's format.
@@ -78,9 +80,40 @@ pub(crate) struct Options {
     in_process: bool,
 
     #[command(flatten)]
+    pub tuning: TuningOptions,
+    #[command(flatten)]
     pub output: OutputOptions,
     #[command(flatten)]
     pub foreign: ForeignOptions,
+}
+
+#[derive(Debug, Args)]
+#[group(skip)]
+#[command(about = None, long_about = None, next_help_heading = "Tuning")]
+pub(crate) struct TuningOptions {
+    /// Search for the knobs' best values on this card, and save them
+    #[arg(long, conflicts_with_all = ["test", "profile", "peer", "md", "csv", "json", "jsonbin", "google"])]
+    tune: bool,
+    /// Search for at most so long in all, such as 60s or 5m [default: 45s for each workload]
+    #[arg(long, value_name = "TIME", value_parser = seconds, requires = "tune")]
+    pub budget: Option<f64>,
+    /// The profile to add the winners to [default: the one that the library finds by itself]
+    #[arg(long, value_name = "FILE", requires = "tune")]
+    pub save: Option<PathBuf>,
+    /// A winner may make no case slower than this
+    #[arg(long, value_name = "PERCENT", default_value = "3", value_parser = amount, requires = "tune")]
+    pub worst_case: f64,
+    /// Try every variant
+    #[arg(long, requires = "tune")]
+    pub exhaustive: bool,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let time = units
+        .iter()
+        .find_map(|(unit, seconds)| Some(amount(text.strip_suffix(unit)?).ok()? * seconds));
+    time.filter(|&time| time > 0.0).ok_or("write a positive time, such as 60s, 5m or 1h")
 }
 
 #[derive(Debug, Args)]
@@ -194,6 +227,8 @@ impl Options {
         let wants_results = [md, csv, json, jsonbin, google].iter().any(|files| !files.is_empty());
         if self.profile {
             Mode::Profile
+        } else if self.tuning.tune {
+            Mode::Tune
         } else if !self.test && (self.bench || wants_results) {
             Mode::Bench
         } else {

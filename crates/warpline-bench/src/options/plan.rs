@@ -44,7 +44,16 @@ impl Group<'_> {
 impl Case<'_> {
     /// What filters match, such as `scan/T=F32/Elements=2^20`.
     pub fn name(&self) -> String {
-        let parts = self.values.iter().map(|(axis, value)| format!("/{}={value}", axis.label()));
+        self.name_by(|_| true)
+    }
+
+    /// The same, with only some of the axes.
+    pub fn name_by(&self, is_wanted: impl Fn(&Axis) -> bool) -> String {
+        let parts = self
+            .values
+            .iter()
+            .filter(|(axis, _)| is_wanted(axis))
+            .map(|(axis, value)| format!("/{}={value}", axis.label()));
         self.benchmark.to_owned() + &parts.collect::<String>()
     }
 }

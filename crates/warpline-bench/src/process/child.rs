@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::{MARK, Message, Reply, Request, VARIABLE};
-use crate::{Result, measure::Phase, options::Settings};
+use crate::{Result, measure::Phase, options::Settings, tune::Event};
 
 /// A run gets this much beyond `--timeout`: its first may compile, and the machine may be busy.
 const GRACE_SECONDS: f64 = 5.0;
@@ -24,10 +24,14 @@ const POLL: Duration = Duration::from_millis(50);
 #[error("interrupted; the results so far are kept")]
 pub(crate) struct Interrupted;
 
-/// The worker died or hung.
+/// What became of a worker that is of no more use.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Lost(String);
+pub(crate) enum Lost {
+    #[error("{0}")]
+    Died(String),
+    #[error("{0}")]
+    Hung(String),
+}
 
 pub(crate) struct Child {
     process: process::Child,
@@ -63,6 +67,7 @@ impl Child {
         request: &Request,
         settings: &Settings,
         echo: &dyn Fn(&str),
+        listen: &dyn Fn(Event),
     ) -> Result<Reply> {
         // If the worker is gone, the end of its output says more than this error would.
         _ = writeln!(self.requests, "{}", serde_json::to_string(request)?);
@@ -76,13 +81,14 @@ impl Child {
             match received {
                 Ok(line) => match read(&String::from_utf8_lossy(&line), echo)? {
                     Some(Message::Pulse(new)) => (phase, last_pulse) = (new, Instant::now()),
+                    Some(Message::Event(event)) => listen(event),
                     Some(Message::Reply(reply)) => return Ok(reply),
                     None => {}
                 },
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => match self.process.try_wait()? {
                     Some(status) => {
-                        return Err(Lost(format!("its process ended with {status}")).into());
+                        return Err(Lost::Died(format!("its process ended with {status}")).into());
                     }
                     None => thread::sleep(POLL),
                 },
@@ -113,7 +119,7 @@ fn read(line: &str, echo: &dyn Fn(&str)) -> Result<Option<Message>> {
         echo(printed);
     }
     let message = json.map(serde_json::from_str).transpose();
-    Ok(message.map_err(|why| Lost(format!("its answer was cut short: {why}")))?)
+    Ok(message.map_err(|why| Lost::Died(format!("its answer was cut short: {why}")))?)
 }
 
 fn check_patience(phase: Phase, since: Instant, settings: &Settings) -> Result<()> {
@@ -123,7 +129,7 @@ fn check_patience(phase: Phase, since: Instant, settings: &Settings) -> Result<(
     };
     if since.elapsed().as_secs_f64() > seconds {
         let why = format!("timed out: {what} took over {seconds} s; {flag} allows more");
-        return Err(Lost(why).into());
+        return Err(Lost::Hung(why).into());
     }
     Ok(())
 }

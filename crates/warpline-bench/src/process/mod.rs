@@ -4,6 +4,7 @@
 //! standard output, each after a mark that sets it apart from what benchmarks print.
 
 mod child;
+mod crew;
 mod worker;
 
 use std::{
@@ -17,11 +18,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(crate) use child::{Child, Interrupted, Lost};
+use child::Child;
+pub(crate) use child::{Interrupted, Lost};
+pub(crate) use crew::Crew;
 use serde::{Deserialize, Serialize};
 pub(crate) use worker::Worker;
 
-use crate::{measure::Phase, outcome::Outcome};
+use crate::{
+    measure::Phase,
+    outcome::Outcome,
+    tune::{Event, Order, Verdict},
+};
 
 /// Holds the program's path in a worker, so that other programs which it starts are none.
 const VARIABLE: &str = "WARPLINE_BENCH_WORKER";
@@ -42,6 +49,7 @@ pub(crate) enum Request {
         case: usize,
         device: String,
     },
+    Tune(Order),
     Finish,
 }
 
@@ -54,6 +62,8 @@ pub(crate) enum Reply {
         outcome: Outcome,
         faulted: bool,
     },
+    Tuned(Verdict),
+    Faulted(String),
     Finished,
     Error(String),
 }
@@ -73,12 +83,14 @@ pub(crate) struct DeviceInfo {
     pub name: String,
     /// The hardware, and the choices that bear on its speed.
     pub description: String,
+    pub card: Option<String>,
     pub fallback_reasons: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 enum Message {
     Pulse(Phase),
+    Event(Event),
     Reply(Reply),
 }
 
@@ -107,7 +119,9 @@ pub(crate) fn serve(mut worker: Worker) -> ! {
     };
     for request in requests {
         last_pulse.set((Phase::SetUp, Instant::now()));
-        send(&Message::Reply(worker.answer(&request, &pulse)));
+        send(&Message::Reply(
+            worker.answer(&request, &pulse, &|event| send(&Message::Event(event))),
+        ));
         if matches!(request, Request::Finish) {
             break;
         }

@@ -1,14 +1,12 @@
 //! Runs the hooks and the cases.
 
-use std::{
-    collections::HashMap,
-    ffi::OsString,
-    mem,
-    panic::{self, AssertUnwindSafe},
-};
+use std::{collections::HashMap, ffi::OsString, mem};
 
 use clap::Command;
-use warpline::Device;
+use warpline::{
+    Device,
+    tuning::{Profile, Tuning},
+};
 
 use super::{DeviceInfo, Reply, Request, Setting};
 use crate::{
@@ -17,6 +15,7 @@ use crate::{
     measure::{Phase, Race, Rig},
     options::{Mode, Options, Plan},
     outcome::Outcome,
+    tune::{Event, Gathering, Order, Verdict},
 };
 
 pub(crate) struct Worker<'a> {
@@ -40,13 +39,19 @@ impl<'a> Worker<'a> {
         Self { suite, command, arguments, hooks, plan: None, rigs, context }
     }
 
-    pub fn answer(&mut self, request: &Request, pulse: &dyn Fn(Phase)) -> Reply {
+    pub fn answer(
+        &mut self,
+        request: &Request,
+        pulse: &dyn Fn(Phase),
+        tell: &dyn Fn(Event),
+    ) -> Reply {
         let reply = match request {
             Request::Arguments => self
                 .run_hooks(&[Stage::BeforeInit, Stage::AfterInit, Stage::EditArguments])
                 .map(|()| Reply::Arguments(self.arguments.clone())),
             Request::Prepare { seed } => self.prepare(*seed).map(Reply::Prepared),
             Request::Run { group, case, device } => self.run(*group, *case, device, pulse),
+            Request::Tune(order) => self.tune(order, pulse, tell),
             Request::Finish => self.finish().map(|()| Reply::Finished),
         };
         reply.unwrap_or_else(|error| Reply::Error(error.to_string()))
@@ -61,6 +66,12 @@ impl<'a> Worker<'a> {
         let (options, matches) = Options::parse(self.command.clone(), &self.arguments)?;
         let plan = Plan::new(self.suite, &options, &matches)?;
         (self.context.matches, self.context.seed) = (Some(matches), seed);
+        // A winner must beat the entry that it would replace.
+        if let Some(path) =
+            options.tuning.save.as_ref().filter(|_| Tuning::default() == Tuning::Saved)
+        {
+            self.context.options = Device::options().tuning(Tuning::Profile(Profile::read(path)?));
+        }
         self.run_hooks(&[Stage::AfterParse])?;
 
         let (mut devices, mut places) = (Vec::<Device>::new(), Vec::new());
@@ -90,15 +101,8 @@ impl<'a> Worker<'a> {
         let group = plan.groups.get(group).ok_or("the worker's benchmarks are not the same")?;
         let (device, values) = (self.context.device(name)?, group.space.case(case));
         let rig = self.rigs.entry(name.into()).or_insert_with(|| Rig::new(&device));
-        let race = Race { rig, settings: &group.settings, mode: *mode, pulse };
-        let mut state = State::new(&self.context, &device, &values, race);
-
-        let body = || (group.benchmark.body)(&mut state).and_then(|()| state.finish());
-        let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-            Err(format!("panicked: {}", text.unwrap_or("with no message")).into())
-        });
+        let race = Race { rig, settings: &group.settings, mode: *mode, pulse, tuner: None };
+        let result = group.benchmark.run(State::new(&self.context, &device, &values, race));
         // A fault is permanent, and must not be blamed on the next case.
         let settled = device.gpu().map_or(Ok(()), |gpu| gpu.synchronize_card());
         let faulted = settled.is_err();
@@ -106,6 +110,24 @@ impl<'a> Worker<'a> {
         Ok(Reply::Ran {
             outcome: outcome.unwrap_or_else(|why| Outcome::Failed(why.to_string())),
             faulted,
+        })
+    }
+
+    fn tune(
+        &mut self,
+        order: &Order,
+        pulse: &dyn Fn(Phase),
+        tell: &dyn Fn(Event),
+    ) -> Result<Reply> {
+        let (plan, _) = self.plan.as_ref().ok_or("the worker is not prepared")?;
+        let group =
+            plan.groups.get(order.group).ok_or("the worker's benchmarks are not the same")?;
+        let device = self.context.device(&order.device)?;
+        let rig = self.rigs.entry(order.device.clone()).or_insert_with(|| Rig::new(&device));
+        let verdict = Gathering::new(&self.context, group, order, rig, pulse, tell).run();
+        Ok(match device.gpu().map_or(Ok(()), |gpu| gpu.synchronize_card()) {
+            Ok(()) => Reply::Tuned(verdict.unwrap_or_else(|why| Verdict::Failed(why.to_string()))),
+            Err(fault) => Reply::Faulted(fault.to_string()),
         })
     }
 
@@ -125,5 +147,6 @@ fn describe(device: &Device) -> DeviceInfo {
         None => format!("CPU, {} threads", rayon::current_num_threads()),
     };
     let fallback_reasons = device.fallback_reasons().iter().map(ToString::to_string).collect();
-    DeviceInfo { name: device.to_string(), description, fallback_reasons }
+    let card = device.gpu().map(|gpu| gpu.card().name.clone());
+    DeviceInfo { name: device.to_string(), description, card, fallback_reasons }
 }

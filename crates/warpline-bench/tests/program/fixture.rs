@@ -121,7 +121,7 @@ fn module(device: &Device) -> Result<Module> {
 }
 
 /// Enqueues naps of so many microseconds.
-fn napper(device: &Device, lingers: bool) -> Result<impl Fn(f64) -> Result<()> + use<>> {
+pub fn napper(device: &Device, lingers: bool) -> Result<impl Fn(f64) -> Result<()> + use<>> {
     let (kernel, gpu) = (module(device)?.kernel(c"nap")?, device.gpu().ok_or("it needs a GPU")?);
     let (flag, hertz) = (gpu.host_flag()?, gpu.card().timer_hz as f64);
     Ok(move |microseconds: f64| {

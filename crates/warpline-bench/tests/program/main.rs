@@ -13,6 +13,9 @@ mod hooks;
 mod own_kernel;
 mod support;
 mod timing;
+#[path = "../../examples/tuned_kernel.rs"]
+mod tuned_kernel;
+mod tuning;
 
 use std::{env, process::ExitCode};
 
@@ -33,10 +36,14 @@ fn main() -> ExitCode {
     match env::var("WARPLINE_FIXTURE").as_deref() {
         Ok("hooks") => hooks::main(),
         Ok("own_kernel") => own_kernel::main(),
+        Ok("tuned_kernel") => tuned_kernel::main(),
+        Ok("knobs") => tuning::fixture::main(),
         Ok("compare") => fixture::compare(),
         Ok(_) => fixture::main(),
         Err(_) => {
-            let tests = [command_line::TESTS, faults::TESTS, files::TESTS, timing::TESTS].concat();
+            let tests =
+                [command_line::TESTS, faults::TESTS, files::TESTS, timing::TESTS, tuning::TESTS]
+                    .concat();
             let trial = |(name, test, ignored): (&str, fn(), bool)| {
                 let run = move || {
                     test();

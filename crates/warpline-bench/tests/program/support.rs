@@ -32,6 +32,7 @@ impl Folder {
         let mut command = Command::new(env::current_exe().unwrap());
         command.args(arguments.split_whitespace()).env("WARPLINE_FIXTURE", fixture);
         command.current_dir(&self.0).env("RUST_BACKTRACE", "0");
+        command.env("WARPLINE_PROFILE", self.path("profile")).env_remove("WARPLINE_TUNING");
         if !env::var("WARPLINE_DEVICE")
             .is_ok_and(|name| name.starts_with("cuda") || name.starts_with("hip"))
         {

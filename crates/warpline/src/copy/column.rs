@@ -14,7 +14,7 @@ pub(super) mod sealed {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     U32,
     U64,

@@ -7,4 +7,7 @@
 pub mod lanes;
 pub mod memory;
 pub mod relay;
+mod share;
 pub mod tree;
+
+pub use share::{TASK_BYTES, share};

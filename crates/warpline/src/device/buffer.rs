@@ -13,6 +13,9 @@ use crate::{
     gpu::{Allocation, new_buffer_number},
 };
 
+/// What GPU drivers give every allocation. The CPU's get it too, so that it can be relied on.
+pub(crate) const ALIGNMENT: usize = 256;
+
 /// An array in a device's memory, made by [`Device::upload`] or [`Device::zeros`].
 ///
 /// It keeps its device alive. It may be dropped while work on it is still enqueued: the memory is
@@ -61,8 +64,7 @@ impl<T: Element> Buffer<T> {
     fn allocate(device: &Device, length: usize, zeroed: bool) -> Result<Self> {
         let () = T::CHECKED;
         let too_large = || out_of_memory::<T>(device, length);
-        // Threads then split a host buffer at cache lines.
-        let layout = Layout::array::<T>(length).and_then(|layout| layout.align_to(64));
+        let layout = Layout::array::<T>(length).and_then(|layout| layout.align_to(ALIGNMENT));
         let layout = layout.map_err(|_| too_large())?;
         let (start, owner) = match device.gpu() {
             _ if length == 0 => (NonNull::dangling(), Owner::Empty),

@@ -8,7 +8,7 @@ mod view;
 use std::{fmt, ptr, str::FromStr, sync::Arc};
 
 pub use buffer::Buffer;
-pub(crate) use buffer::room_for;
+pub(crate) use buffer::{ALIGNMENT, room_for};
 pub use options::DeviceOptions;
 pub use scalar::Scalar;
 pub(crate) use scalar::Source as ScalarSource;

@@ -6,6 +6,7 @@ use super::{Backend, Device};
 use crate::{
     Error, Result,
     gpu::{Gpu, Settings, Vendor},
+    tuning::Tuning,
 };
 
 /// Settings with which to open a [`Device`]. Each overrides an environment variable, and none
@@ -30,6 +31,12 @@ impl DeviceOptions {
     /// default is `warpline/kernels` in the user's cache folder.
     pub fn cache_dir(mut self, folder: Option<PathBuf>) -> Self {
         self.0.cache = folder;
+        self
+    }
+
+    /// Which [tuned](crate::tuning) values the kernels use (`WARPLINE_TUNING`).
+    pub fn tuning(mut self, tuning: Tuning) -> Self {
+        self.0.tuning = tuning;
         self
     }
 

@@ -1,17 +1,44 @@
 //! One value, wherever it is.
 
+use std::{mem, ptr};
+
 use super::{Buffer, Device, View};
 use crate::{Element, Result, error::check_length};
 
 /// A single value as a call's argument: the value itself, or a buffer or view of one item, which
-/// earlier work on the device may still be computing.
+/// earlier work on the device may still be computing. The [BLAS routines](crate::blas) also take
+/// one item for each batch.
 #[derive(Clone, Copy, Debug)]
 pub struct Scalar<'a, T: Element>(pub(crate) Source<'a, T>);
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Source<'a, T: Element> {
+pub enum Source<'a, T: Element> {
     Host(T),
     Device(View<'a, T>),
+}
+
+impl<T: Element> Source<'_, T> {
+    /// # Safety
+    ///
+    /// A view must be one item of the host's memory.
+    pub unsafe fn read_on_host(self) -> T {
+        match self {
+            Self::Host(value) => value,
+            // SAFETY: the caller vouches for it.
+            Self::Device(view) => unsafe { view.as_ptr().read() },
+        }
+    }
+
+    /// As a kernel takes it: a value, and an address that overrides it unless it is null.
+    pub fn for_kernel(source: Option<Self>) -> (T, *const T) {
+        // SAFETY: all zeros is a valid element.
+        let unused = unsafe { mem::zeroed() };
+        match source {
+            Some(Self::Host(value)) => (value, ptr::null()),
+            Some(Self::Device(view)) => (unused, view.as_ptr()),
+            None => (unused, ptr::null()),
+        }
+    }
 }
 
 impl<T: Element> Scalar<'_, T> {
@@ -37,5 +64,17 @@ impl<'a, T: Element> From<View<'a, T>> for Scalar<'a, T> {
 impl<'a, T: Element> From<&'a Buffer<T>> for Scalar<'a, T> {
     fn from(buffer: &'a Buffer<T>) -> Self {
         buffer.as_view().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a [T]> for Scalar<'a, T> {
+    fn from(items: &'a [T]) -> Self {
+        View::from(items).into()
+    }
+}
+
+impl<'a, T: Element> From<&'a Vec<T>> for Scalar<'a, T> {
+    fn from(items: &'a Vec<T>) -> Self {
+        View::from(items).into()
     }
 }

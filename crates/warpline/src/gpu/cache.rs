@@ -3,16 +3,11 @@
 //! A file is named by the hash of all that went into it, and holds a hash of its code, then the
 //! code: a driver that is handed a damaged image may crash.
 
-use std::{
-    env, fs, io,
-    path::PathBuf,
-    process,
-    sync::atomic::{AtomicU64, Ordering},
-};
+use std::{fs, path::PathBuf};
 
 use twox_hash::XxHash3_128;
 
-use super::library::path_in;
+use crate::files;
 
 pub(super) struct Cache {
     pub folder: PathBuf,
@@ -20,10 +15,8 @@ pub(super) struct Cache {
 
 impl Cache {
     pub fn default_folder() -> Option<PathBuf> {
-        path_in("WARPLINE_CACHE_DIR").or_else(|| {
-            let base = path_in(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" });
-            Some(base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("warpline/kernels"))
-        })
+        files::path_in("WARPLINE_CACHE_DIR")
+            .or_else(|| Some(files::user_folder("XDG_CACHE_HOME", ".cache")?.join("kernels")))
     }
 
     pub fn key<'a>(inputs: impl IntoIterator<Item = &'a str>) -> u128 {
@@ -37,26 +30,11 @@ impl Cache {
     }
 
     pub fn write(&self, key: u128, code: &[u8]) {
-        if let Err(error) = self.try_write(key, code) {
+        if let Err(error) =
+            files::replace(&self.path(key), &[&checksum_of(code), code].concat(), false)
+        {
             log::warn!("cannot keep a compiled kernel in {}: {error}", self.folder.display());
         }
-    }
-
-    /// Writes under a name of its own and then renames, so that no reader sees half a file.
-    fn try_write(&self, key: u128, code: &[u8]) -> io::Result<()> {
-        static WRITES: AtomicU64 = AtomicU64::new(0);
-        let mut folder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(&self.folder)?;
-
-        let path = self.path(key);
-        // Relaxed: only the number's uniqueness matters.
-        let writer = format!("{}-{}.tmp", process::id(), WRITES.fetch_add(1, Ordering::Relaxed));
-        let draft = path.with_extension(writer);
-        fs::write(&draft, [&checksum_of(code), code].concat())
-            .and_then(|()| fs::rename(&draft, &path))
-            .inspect_err(|_| _ = fs::remove_file(&draft))
     }
 
     fn path(&self, key: u128) -> PathBuf {

@@ -85,6 +85,13 @@ impl Card {
         })
     }
 
+    /// The most shared memory that each of so many blocks on one processor can have.
+    pub(crate) fn shared_bytes_among(&self, blocks: usize) -> usize {
+        // What the driver keeps for itself of each block's.
+        const RESERVED: usize = 1024;
+        self.shared_bytes_per_block.min(self.shared_bytes_per_processor / blocks - RESERVED)
+    }
+
     /// Why the kernels cannot run on this card, if they cannot.
     pub(super) fn shortcoming(&self) -> Option<String> {
         if self.capability.is_some_and(|capability| capability < 70) {

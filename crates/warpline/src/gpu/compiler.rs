@@ -18,9 +18,10 @@ macro_rules! headers {
 }
 
 /// What a kernel's source can include.
-const HEADERS: [(&str, &str); 9] = headers![
+const HEADERS: [(&str, &str); 10] = headers![
     "arch.cuh",
     "faults.cuh",
+    "fetch.cuh",
     "mailbox.cuh",
     "number.cuh",
     "pipeline.cuh",

@@ -11,7 +11,10 @@ use super::{
     driver::{LaunchConfig, MAX_DYNAMIC_SHARED_BYTES, START_EARLY, STATIC_SHARED_BYTES},
     library::returned,
 };
-use crate::Result;
+use crate::{Error, Result};
+
+/// AMD counts a launch's threads along a dimension in 32 bits.
+const MOST_THREADS_IN_GRID: usize = 1 << 31;
 
 /// A function of a [`Module`].
 #[derive(Clone, Debug)]
@@ -78,6 +81,12 @@ impl Kernel {
         })?;
         Ok(blocks as usize)
     }
+
+    /// The same, where zero is an error.
+    pub(crate) fn fitting_blocks(&self, grid: Grid) -> Result<usize> {
+        let blocks = self.blocks_per_processor(grid)?;
+        Error::unless_fits(blocks > 0, "a processor cannot hold one block").map(|()| blocks)
+    }
 }
 
 /// The size of a launch.
@@ -111,6 +120,12 @@ impl Grid {
     #[must_use]
     pub fn cooperative(self, cooperative: bool) -> Self {
         Self { cooperative, ..self }
+    }
+
+    /// So many blocks or a few more, however many that is. The kernel calls `wide_block_index`.
+    pub(crate) fn at_least(blocks: usize, threads: usize) -> Self {
+        let rows = blocks.div_ceil(MOST_THREADS_IN_GRID / threads);
+        Self::xyz([blocks.div_ceil(rows) as u32, rows as u32, 1], [threads as u32, 1, 1])
     }
 
     /// Lets the kernel start while the one before it runs, if the GPU can. It must then call

@@ -1,7 +1,6 @@
 //! Finds the vendors' shared libraries, and binds their functions.
 
 use std::{
-    env,
     error::Error,
     ffi::CStr,
     path::{Path, PathBuf},
@@ -11,6 +10,7 @@ use std::{
 use libloading::Library;
 
 use super::Vendor;
+use crate::files::path_in;
 
 /// Opens a library for good: drivers start threads and register exit handlers.
 pub(super) fn open(path: &Path) -> Result<&'static Library, String> {
@@ -24,10 +24,6 @@ pub(super) fn open(path: &Path) -> Result<&'static Library, String> {
 /// The path that an option gives, or else an environment variable.
 pub(super) fn chosen(option: Option<&Path>, variable: &str) -> Option<PathBuf> {
     option.map(Path::to_owned).or_else(|| path_in(variable))
-}
-
-pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 /// The places to try: the loader's path, the toolkit, then conda.

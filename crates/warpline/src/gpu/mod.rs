@@ -11,19 +11,19 @@ mod graph;
 mod kernel;
 mod library;
 mod module;
+mod programs;
 mod scratch;
 mod signal;
 mod source;
 mod stream;
+pub(crate) mod tuned;
 mod vendor;
 
 use std::{
-    any::{Any, TypeId},
-    collections::HashMap,
     ffi::{c_int, c_void},
     fmt,
     path::PathBuf,
-    sync::{Arc, PoisonError, RwLock},
+    sync::Arc,
 };
 
 use cache::Cache;
@@ -36,16 +36,24 @@ pub use graph::Graph;
 pub use kernel::{Argument, Grid, Kernel};
 use library::returned;
 pub use module::{Module, Variable};
+use programs::Programs;
 use scratch::{MAILBOX_BYTES, Scratch};
 pub(crate) use scratch::{MAILBOX_WORDS, WORKSPACE_HEADER_BYTES};
 pub use signal::{Event, HostFlag};
 pub use source::Source;
+pub(crate) use source::constants;
 use stream::Stream;
 pub(crate) use stream::{Allocation, Direction};
+use tuned::Choices;
 use vendor::Attribute;
 pub(crate) use vendor::Vendor;
 
-use crate::{Error, Result};
+use crate::{Error, Result, tuning::Tuning};
+
+/// The largest power of two up to `n`, or 1.
+pub(crate) fn round_down(n: usize) -> usize {
+    1 << n.max(1).ilog2()
+}
 
 /// How to open a GPU. [`DeviceOptions`](crate::DeviceOptions) documents each field.
 #[derive(Clone, Debug)]
@@ -54,18 +62,22 @@ pub(crate) struct Settings {
     pub compiler: Option<PathBuf>,
     pub cache: Option<PathBuf>,
     pub portable: bool,
+    pub tuning: Tuning,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let portable =
             std::env::var_os("WARPLINE_PORTABLE").is_some_and(|on| on != "0" && !on.is_empty());
-        Self { driver: None, compiler: None, cache: Cache::default_folder(), portable }
+        Self {
+            driver: None,
+            compiler: None,
+            cache: Cache::default_folder(),
+            portable,
+            tuning: Tuning::default(),
+        }
     }
 }
-
-/// Names one of a primitive's kernels: the Rust types that it was made for, and which variant.
-pub(crate) type ProgramKey = (TypeId, u32);
 
 /// A card and one stream on it.
 pub struct Gpu {
@@ -75,7 +87,8 @@ pub struct Gpu {
     cache: Option<Cache>,
     portable: bool,
     overlaps_launches: bool,
-    programs: RwLock<HashMap<ProgramKey, Arc<dyn Any + Send + Sync>>>,
+    choices: Choices,
+    programs: Programs,
     scratch: Scratch,
     faults: Faults,
 }
@@ -105,7 +118,11 @@ impl Gpu {
     ///
     /// A source that includes files is compiled every time, since they may have changed.
     pub fn compile(&self, source: impl Into<Source>) -> Result<Module> {
-        let code = self.compiler.build(&source.into(), self.cache.as_ref())?;
+        let source = source.into();
+        let code = match self.choices.tuner().and_then(|tuner| tuner.machine_code(&source)) {
+            Some(code) => code?,
+            None => self.compiler.build(&source, self.cache.as_ref())?.into(),
+        };
         // SAFETY: the code is a whole image, as the compiler made it.
         unsafe { Module::load(self, &code) }
     }
@@ -194,11 +211,12 @@ impl Gpu {
             stream: Arc::new(Stream::new(driver, device, name, card.pooled)?),
             // Older drivers cannot capture such launches in a graph.
             overlaps_launches: card.has_bulk_copies() && !settings.portable && version >= 12_030,
+            choices: Choices::new(&card, &settings.tuning),
             card,
             compiler,
             cache: settings.cache.clone().map(|folder| Cache { folder }),
             portable: settings.portable,
-            programs: RwLock::default(),
+            programs: Programs::default(),
             scratch: Scratch::default(),
             faults: Faults::default(),
         })
@@ -229,23 +247,8 @@ impl Gpu {
         self.stream.synchronize().and_then(|()| self.faults.report_for(buffer))
     }
 
-    /// What `build` made for this key. It runs outside the lock, so that warm calls never wait for
-    /// a compiler; threads that race to build the same program all get the first.
-    pub(crate) fn program<P: Any + Send + Sync>(
-        &self,
-        key: ProgramKey,
-        build: impl FnOnce() -> Result<P>,
-    ) -> Result<Arc<P>> {
-        let known = self.programs.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
-        let program = match known {
-            Some(program) => program,
-            None => {
-                let built = Arc::new(build()?);
-                let mut programs = self.programs.write().unwrap_or_else(PoisonError::into_inner);
-                programs.entry(key).or_insert_with(|| built.clone()).clone()
-            }
-        };
-        Ok(program.downcast().expect("a key belongs to one primitive"))
+    pub(crate) fn programs(&self) -> &Programs {
+        &self.programs
     }
 
     pub(crate) fn with_mailbox(&self, enqueue: impl FnOnce(*mut u8) -> Result<()>) -> Result<()> {
@@ -258,6 +261,15 @@ impl Gpu {
         enqueue: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<()> {
         self.scratch.workspace.lend(self, [bytes, WORKSPACE_HEADER_BYTES], enqueue)
+    }
+
+    /// Lends words that are zero, and must be left so.
+    pub(crate) fn with_counters(
+        &self,
+        count: usize,
+        enqueue: impl FnOnce(*mut u32) -> Result<()>,
+    ) -> Result<()> {
+        self.scratch.counters.lend(self, [4 * count; 2], |start| enqueue(start.cast()))
     }
 
     pub(crate) fn scratch_bytes(&self) -> usize {

@@ -17,15 +17,20 @@ pub(crate) const WORKSPACE_HEADER_BYTES: usize = 32;
 pub(super) struct Scratch {
     pub mailbox: Region,
     pub workspace: Region,
+    pub counters: Region,
 }
 
 impl Scratch {
     pub fn bytes(&self) -> usize {
-        [&self.mailbox, &self.workspace].iter().filter_map(|it| Some(it.lock().as_ref()?.1)).sum()
+        self.regions().iter().filter_map(|it| Some(it.lock().as_ref()?.1)).sum()
     }
 
     pub fn release(&self) {
-        [&self.mailbox, &self.workspace].iter().for_each(|region| *region.lock() = None);
+        self.regions().iter().for_each(|region| *region.lock() = None);
+    }
+
+    fn regions(&self) -> [&Region; 3] {
+        [&self.mailbox, &self.workspace, &self.counters]
     }
 }
 

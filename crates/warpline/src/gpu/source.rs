@@ -11,7 +11,7 @@ use std::fmt::Display;
 /// # use warpline::gpu::Source;
 /// let source = Source::new("__device__ float table[SIZE];").define("SIZE", 256);
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
     pub(super) text: String,
     pub(super) options: Vec<String>,
@@ -49,3 +49,11 @@ impl<Text: Into<String>> From<Text> for Source {
         Self::new(text)
     }
 }
+
+/// The C++ definitions of some `int`s and `bool`s.
+macro_rules! constants {
+    ($($name:ident: $value:expr),* $(,)?) => {
+        format!(concat!($("constexpr auto ", stringify!($name), " = {};\n"),*), $($value),*)
+    };
+}
+pub(crate) use constants;

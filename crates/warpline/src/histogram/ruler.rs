@@ -20,7 +20,7 @@ const FEWEST_CELLS: u32 = 1 << 11;
 const THRESHOLDS_PER_TASK: usize = 1 << 12;
 
 /// How bins are estimated. The kernel has the same names.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Method {
     /// No sample falls in any bin.
     Nothing,

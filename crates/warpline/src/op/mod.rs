@@ -5,7 +5,7 @@
 
 mod builtin;
 mod lanewise;
-mod number;
+pub(crate) mod number;
 mod scalar;
 mod source;
 mod trace;
@@ -14,7 +14,7 @@ pub(crate) mod value;
 pub use builtin::{BitAnd, BitOr, BitXor, Equal, Max, Min, Product, Sum};
 pub(crate) use source::{Source, device_alignment};
 pub(crate) use trace::Tracer;
-pub(crate) use value::{Arguments, Host, Machine, Operand, Value};
+pub(crate) use value::{Arguments, Host, Machine, Operand, Value, field, record};
 
 use fearless_simd::Simd;
 

@@ -1,6 +1,6 @@
 //! Writes the C++ definitions of a kernel's element types and operators.
 
-use std::fmt::Write;
+use std::{fmt::Write, mem};
 
 use super::{Operand, Tracer, Value};
 use crate::element::Leaf;
@@ -8,15 +8,19 @@ use crate::element::Leaf;
 /// Functions of more statements are called rather than inlined at each of a kernel's many uses.
 const INLINED_STATEMENTS: usize = 96;
 
-pub(crate) struct Source {
+#[derive(Default)]
+pub struct Source {
     text: String,
     /// The layout and alignment of each struct that has been defined.
     records: Vec<(Vec<Leaf>, usize)>,
+    /// Those of the function that is being traced.
+    parameters: Vec<String>,
+    assignments: String,
 }
 
 impl Source {
     pub fn new() -> Self {
-        Self { text: "#include \"number.cuh\"\n".into(), records: Vec::new() }
+        Self { text: "#include \"number.cuh\"\n".into(), ..Self::default() }
     }
 
     pub fn into_text(self) -> String {
@@ -29,8 +33,23 @@ impl Source {
         _ = writeln!(self.text, "using {name} = {definition};");
     }
 
-    pub fn constant(&mut self, name: &str, value: bool) {
-        _ = writeln!(self.text, "constexpr bool {name} = {value};");
+    /// Adds a parameter to the next function.
+    pub fn parameter<T: Operand>(&mut self) -> Value<Tracer, T> {
+        let (name, kind) = (format!("p{}", self.parameters.len()), self.type_name::<T>());
+        self.parameters.push(format!("{kind} {name}"));
+        let is_scalar = T::layout().len() == 1;
+        Tracer::parameter(|k| if is_scalar { name.clone() } else { format!("{name}.m{k}") })
+    }
+
+    /// Adds a reference parameter to the next function, which assigns `value` to it.
+    pub fn output<T: Operand>(&mut self, value: Value<Tracer, T>) {
+        let (name, kind) = (format!("p{}", self.parameters.len()), self.type_name::<T>());
+        self.parameters.push(format!("{kind}& {name}"));
+        _ = writeln!(
+            self.assignments,
+            "  {name} = {kind}{{{}}};",
+            Tracer::scalars(value).join(", ")
+        );
     }
 
     /// Defines the function `name` of one parameter.
@@ -39,8 +58,8 @@ impl Source {
         name: &str,
         function: impl FnOnce(Value<Tracer, A>) -> Value<Tracer, R>,
     ) {
-        let parameters = format!("{} a", self.type_name::<A>());
-        self.function(name, &parameters, function(parameter("a")));
+        let result = function(self.parameter());
+        self.function(name, result);
     }
 
     /// Defines the function `name` of two parameters.
@@ -49,23 +68,35 @@ impl Source {
         name: &str,
         function: impl FnOnce(Value<Tracer, A>, Value<Tracer, A>) -> Value<Tracer, R>,
     ) {
-        let parameters = format!("{0} a, {0} b", self.type_name::<A>());
-        self.function(name, &parameters, function(parameter("a"), parameter("b")));
+        let result = function(self.parameter(), self.parameter());
+        self.function(name, result);
     }
 
-    fn function<R: Operand>(&mut self, name: &str, parameters: &str, result: Value<Tracer, R>) {
-        let (statements, scalars) = Tracer::finish(result);
+    /// Ends a function that returns `result`.
+    pub fn function<R: Operand>(&mut self, name: &str, result: Value<Tracer, R>) {
+        let (returned, scalars) = (self.type_name::<R>(), Tracer::scalars(result).join(", "));
+        self.end(&returned, name, &format!("  return {returned}{{{scalars}}};\n"));
+    }
+
+    /// Ends a function that only has [outputs](Self::output).
+    pub fn procedure(&mut self, name: &str) {
+        let assignments = mem::take(&mut self.assignments);
+        self.end("void", name, &assignments);
+    }
+
+    fn end(&mut self, returned: &str, name: &str, ending: &str) {
+        let (statements, parameters) =
+            (Tracer::finish(), mem::take(&mut self.parameters).join(", "));
         let inlined = statements.lines().count() <= INLINED_STATEMENTS;
         let kind = if inlined { "DEVICE" } else { "DEVICE_OUTLINED" };
-        let (returned, scalars) = (self.type_name::<R>(), scalars.join(", "));
         _ = writeln!(
             self.text,
-            "{kind} {returned} {name}({parameters}) {{\n{statements}  return {returned}{{{scalars}}};\n}}"
+            "{kind} {returned} {name}({parameters}) {{\n{statements}{ending}}}"
         );
     }
 
     /// A type of several scalars becomes a flat struct, asserted to have rustc's layout.
-    fn type_name<T: Operand>(&mut self) -> String {
+    pub fn type_name<T: Operand>(&mut self) -> String {
         let record = (T::layout(), device_alignment::<T>());
         if let [scalar] = record.0[..] {
             return scalar.name.into();
@@ -91,9 +122,4 @@ impl Source {
 /// No access is wider than 16 bytes, so a GPU has no use for a stricter alignment.
 pub(crate) const fn device_alignment<T>() -> usize {
     if align_of::<T>() < 16 { align_of::<T>() } else { 16 }
-}
-
-fn parameter<T: Operand>(name: &str) -> Value<Tracer, T> {
-    let is_scalar = T::layout().len() == 1;
-    Tracer::parameter(|k| if is_scalar { name.into() } else { format!("{name}.m{k}") })
 }

@@ -7,7 +7,7 @@ use crate::element::Leaf;
 
 /// Appends to this thread's trace. `a + b` has no way to pass one along.
 #[derive(Clone, Copy)]
-pub(crate) struct Tracer;
+pub struct Tracer;
 
 thread_local! {
     static TRACE: RefCell<Trace> = RefCell::default();
@@ -52,11 +52,14 @@ impl Tracer {
         Value { value: unsafe { mem::zeroed() }, node }
     }
 
-    /// Ends the trace. Returns its statements, and the names of the result's scalars.
-    pub(super) fn finish<T>(result: Value<Self, T>) -> (String, Vec<String>) {
-        let mut trace = TRACE.take();
-        let names = trace.values.swap_remove(result.node).into_iter().map(|(_, name)| name);
-        (trace.statements, names.collect())
+    /// The names of a value's scalars.
+    pub(super) fn scalars<T>(value: Value<Self, T>) -> Vec<String> {
+        TRACE.with_borrow(|trace| trace.values[value.node].iter().map(|it| it.1.clone()).collect())
+    }
+
+    /// Ends the trace, and returns its statements.
+    pub(super) fn finish() -> String {
+        TRACE.take().statements
     }
 }
 

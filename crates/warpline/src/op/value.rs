@@ -3,11 +3,11 @@
 //! An operator is generic over a [`Machine`]. On the [`Host`] a [`Value`] is just its Rust value.
 //! On the tracer it also names device code, and the Rust value is only there to be type-checked.
 
-use std::ptr;
+use std::{mem, ptr};
 
 use num_complex::Complex;
 
-use crate::element::{Element, Field, Leaf, field_id};
+use crate::element::{Element, Field, Leaf};
 
 /// Keeps a record of the operations that are performed on values.
 pub trait Machine: Copy + 'static {
@@ -93,7 +93,7 @@ unsafe impl Operand for bool {
 /// The tuple of an operator's parameter types.
 pub trait Arguments {
     /// The same tuple, of values.
-    type On<M: Machine>;
+    type On<M: Machine>: Copy;
 }
 
 macro_rules! tuples {
@@ -103,7 +103,7 @@ macro_rules! tuples {
         }
     };
     ($first:ident $($rest:ident)*) => {
-        impl<$first, $($rest),*> Arguments for ($first, $($rest),*) {
+        impl<$first: Copy, $($rest: Copy),*> Arguments for ($first, $($rest),*) {
             type On<M: Machine> = (Value<M, $first>, $(Value<M, $rest>),*);
         }
         tuples!($($rest)*);
@@ -124,6 +124,12 @@ impl<M: Machine, T: Operand> Value<M, T> {
     #[inline(always)]
     pub fn constant(value: T) -> Self {
         Self { node: M::constant(&value), value }
+    }
+
+    #[inline(always)]
+    pub(crate) fn zeroed() -> Self {
+        // SAFETY: all zeros is a valid `Operand`.
+        Self::constant(unsafe { mem::zeroed() })
     }
 
     /// The Rust value, which means something only on the [`Host`].
@@ -200,6 +206,23 @@ impl<M: Machine, T: Operand> Value<M, T> {
     }
 }
 
+/// `value.name`, for the library's generic operators, which `#[operator]` cannot write.
+macro_rules! field {
+    ($value:ident.$name:ident) => {
+        $value.part::<{ $crate::element::field_id(stringify!($name)) }, _>(|whole| &whole.$name)
+    };
+}
+pub(crate) use field;
+
+/// A struct literal likewise, from values that have its fields' names.
+macro_rules! record {
+    ($struct:ident { $($name:ident),* }) => {
+        Value::constant($struct { $($name: $name.get()),* })
+            $(.with::<{ $crate::element::field_id(stringify!($name)) }, _>($name))*
+    };
+}
+pub(crate) use record;
+
 impl<M: Machine> Value<M, bool> {
     /// `&&`.
     #[inline(always)]
@@ -241,17 +264,21 @@ impl<M: Machine, T: Element, const N: usize> Value<M, [T; N]> {
 impl<M: Machine, T: Element> Value<M, Complex<T>> {
     #[inline(always)]
     pub(crate) fn complex(re: Value<M, T>, im: Value<M, T>) -> Self {
-        let whole = Self::constant(Complex::new(re.value, im.value));
-        whole.with::<{ field_id("re") }, T>(re).with::<{ field_id("im") }, T>(im)
+        record!(Complex { re, im })
+    }
+
+    #[inline(always)]
+    pub(crate) fn map_parts(self, map: impl Fn(Value<M, T>) -> Value<M, T>) -> Self {
+        Self::complex(map(self.re()), map(self.im()))
     }
 
     #[inline(always)]
     pub(crate) fn re(self) -> Value<M, T> {
-        self.part::<{ field_id("re") }, T>(|z| &z.re)
+        field!(self.re)
     }
 
     #[inline(always)]
     pub(crate) fn im(self) -> Value<M, T> {
-        self.part::<{ field_id("im") }, T>(|z| &z.im)
+        field!(self.im)
     }
 }

@@ -2,16 +2,16 @@
 //!
 //! Only `scan` and `definitions` are generic, which keeps users' builds fast.
 
-use std::{any::TypeId, ffi::c_void, mem, ptr};
+use std::{any::TypeId, ffi::c_void, ptr};
 
 use super::{
     Job,
-    shape::{Shape, Sizes, Tier},
+    shape::{Shape, Sizes, Workload},
 };
 use crate::{
     Combine, Element, Operator, Result, Widen,
     device::ScalarSource,
-    gpu::{self, Argument, Gpu, Kernel},
+    gpu::{self, Argument, Gpu, Kernel, constants},
     op::{Algebra, Source, device_alignment},
     runs::Runs,
 };
@@ -43,8 +43,9 @@ pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(
     job: &Job<'_, I, O, Op, R>,
 ) -> Result<()> {
     let types = Types {
-        id: TypeId::of::<(Program, I, O, Op, R::Key, R::Same)>(),
+        id: TypeId::of::<(I, O, Op, R::Key, R::Same)>(),
         sizes: Sizes {
+            input: size_of::<I>(),
             output: size_of::<O>(),
             value: size_of::<Op::Accumulator>(),
             value_alignment: device_alignment::<Op::Accumulator>(),
@@ -52,13 +53,7 @@ pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(
         },
         definitions: &|| definitions::<I, O, Op, R>(job.op, job.runs),
     };
-    // SAFETY: all zeros is a valid element.
-    let unused = unsafe { mem::zeroed() };
-    let (host_init, device_init) = match job.init {
-        Some(ScalarSource::Host(value)) => (value, ptr::null()),
-        Some(ScalarSource::Device(view)) => (unused, view.as_ptr()),
-        None => (unused, ptr::null()),
-    };
+    let (host_init, device_init) = ScalarSource::for_kernel(job.init);
     let arguments = Arguments {
         input: job.input.cast(),
         output: job.output.cast(),
@@ -84,8 +79,7 @@ fn definitions<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(op: Op, runs: R
     source.binary("combine", |left, right| op.combine(left, right));
     source.unary("finish", Op::finish);
     source.binary("same_key", |earlier, later| runs.same().apply((earlier, later)));
-    source.constant("kExact", matches!(Op::ALGEBRA, Algebra::Exact));
-    source.into_text()
+    source.into_text() + &constants! { kExact: matches!(Op::ALGEBRA, Algebra::Exact) }
 }
 
 /// # Safety
@@ -97,9 +91,16 @@ unsafe fn launch(
     arguments: Arguments,
     host_init: Argument<'_>,
 ) -> Result<()> {
-    let tier = Tier::of(gpu.card(), types.sizes, arguments.length);
-    let variant = 2 * tier as u32 + u32::from(types.sizes.key.is_some());
-    let program = gpu.program((types.id, variant), || Program::build(gpu, types, tier))?;
+    let (card, workload) =
+        (gpu.card(), Workload { sizes: types.sizes, bulk: gpu.uses_bulk_copies() });
+    let program =
+        |shape| gpu.programs().get((types.id, shape), || Program::build(gpu, types, shape));
+    let program = match Shape::quick(card, types.sizes, arguments.length) {
+        Some(shape) => program(shape),
+        None => gpu.prepare_tuned(workload, Shape::streaming_knobs(card, workload), |knobs| {
+            program(Shape::tuned(card, workload, knobs)?)
+        }),
+    }?;
     gpu.with_mailbox(|mailbox| {
         let arguments = Arguments { mailbox, ..arguments };
         let grid = program.shape.grid(arguments.length);
@@ -114,15 +115,13 @@ struct Program {
 }
 
 impl Program {
-    fn build(gpu: &Gpu, types: &Types<'_>, tier: Tier) -> Result<Self> {
+    fn build(gpu: &Gpu, types: &Types<'_>, mut shape: Shape) -> Result<Self> {
         let definitions = (types.definitions)();
-        let mut shape = Shape::plan(gpu.card(), gpu.uses_bulk_copies(), types.sizes, tier);
         loop {
             let source = [&definitions, &shape.definitions(), include_str!("kernel.cuh")].concat();
             let kernel = gpu.compile(gpu::Source::new(source).strict_floats())?.kernel(c"scan")?;
             // Only the compiler knows how many registers the operator takes.
-            let resident =
-                kernel.blocks_per_processor(shape.grid(u64::MAX))? * gpu.card().processors;
+            let resident = kernel.fitting_blocks(shape.grid(u64::MAX))? * gpu.card().processors;
             if !shape.shrink_to(resident) {
                 log::debug!("scan on {}: {shape:?}", gpu.name());
                 return Ok(Self { kernel, shape });

@@ -1,127 +1,132 @@
 //! Chooses how the scan kernel lies on a card. No choice here changes a result.
 
-use crate::gpu::{Card, Grid, MAILBOX_WORDS};
+use std::fmt;
+
+use crate::{
+    Error, Result,
+    gpu::{Card, Grid, MAILBOX_WORDS, constants, round_down},
+};
+
+/// Measured on an H100: a round costs about 1.5 us however small it is, so a processor needs
+/// tiles of about 32 KiB to keep up with memory.
+const WORKER_THREADS: usize = 256;
+const ROW_BYTES: usize = 128;
+/// Every block reads every other's total in each round.
+const MAX_BLOCKS: usize = 256;
 
 /// The sizes in bytes of a scan's types. The input is never wider than the output.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Sizes {
+    pub input: usize,
     pub output: usize,
     pub value: usize,
     pub value_alignment: usize,
     pub key: Option<usize>,
 }
 
-/// Which of two kernels a length gets. Either is right for any length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Tier {
-    /// Small tiles in a single round: more processors take part, and there is less code to fetch.
-    Quick,
-    /// Large tiles in a deep pipeline.
-    Streaming,
-}
-
-impl Tier {
-    pub fn of(card: &Card, sizes: Sizes, length: u64) -> Self {
-        let quick = Shape::plan(card, false, sizes, Self::Quick);
-        if length <= (quick.blocks * quick.tile_items()) as u64 {
-            Self::Quick
-        } else {
-            Self::Streaming
-        }
+crate::knobs! {
+    /// `kernel.cuh` explains them.
+    #[derive(Eq, Hash)]
+    pub(super) struct Knobs for "scan" {
+        /// In a lane's row.
+        items: usize = [1, 2, 4, 8, 16, 32, 64],
+        /// Those of the worker warps.
+        threads: usize = [64, 128, 256, 512],
+        blocks_per_processor: usize = [1, 2],
+        lag: usize = [1, 2, 3, 4],
+        /// The rounds that a warp has in flight.
+        ahead: usize = [1, 2, 3, 4],
     }
 }
 
-/// The kernel's constants, which `kernel.cuh` explains. All counts but `lag` and `stages` are
-/// powers of two, as nodes of the tree are.
-#[derive(Clone, Copy, Debug)]
+/// What is tuned apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Workload {
+    pub sizes: Sizes,
+    pub bulk: bool,
+}
+
+/// Saved profiles go by these names, so they must not change.
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Sizes { input, output, value, key, .. } = self.sizes;
+        write!(f, "{input}-byte items")?;
+        if (value, output) != (input, input) {
+            write!(f, ", through {value} into {output}")?;
+        }
+        key.iter().try_for_each(|key| write!(f, ", {key}-byte keys"))?;
+        f.write_str(if self.bulk { "" } else { ", portable" })
+    }
+}
+
+/// The kernel's constants. All counts but `lag` and `ahead` are powers of two, as nodes of the tree are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Shape {
     sizes: Sizes,
     warp_size: usize,
     bulk: bool,
-    items: usize,
-    warps: usize,
+    knobs: Knobs,
     blocks: usize,
-    blocks_per_processor: usize,
-    lag: usize,
-    stages: usize,
 }
 
-/// Measured on an H100: a round costs about 1.5 us however small it is, so a processor needs
-/// tiles of about 32 KiB to keep up with memory.
-const WORKER_THREADS: usize = 256;
-const ROW_BYTES: usize = 128;
-/// The bulk copies that a warp has in flight.
-const ROUNDS_AHEAD: usize = 2;
-/// Every block reads every other's total in each round.
-const MAX_BLOCKS: usize = 256;
-/// What the driver keeps for itself of each block's shared memory.
-const RESERVED_SHARED_BYTES: usize = 1024;
-
 impl Shape {
-    pub fn plan(card: &Card, bulk: bool, sizes: Sizes, tier: Tier) -> Self {
-        // Where a power of two would leave many processors idle, smaller blocks share them.
-        let blocks_per_processor =
-            if 5 * round_down(card.processors) < 4 * card.processors { 2 } else { 1 };
-        let bulk = bulk && tier == Tier::Streaming;
+    /// Small tiles in a single round, if that covers the length: more processors take part, and there
+    /// is less code to fetch.
+    pub fn quick(card: &Card, sizes: Sizes, length: u64) -> Option<Self> {
+        let (workload, widest) = (Workload { sizes, bulk: false }, sizes.widest());
+        let (usual, _) = usual_rows(card, workload);
+        let items = usual.items.min(round_down(32 / widest.max(sizes.key.unwrap_or(0))).max(8));
+        let shape = Self::fitted(card, workload, Knobs { items, ..usual });
+        (length <= (shape.blocks * shape.tile_items()) as u64).then_some(shape)
+    }
 
-        // Without bulk copies, the next row of items and of keys waits in registers.
-        let (item, key) = (sizes.output.max(sizes.value), sizes.key.unwrap_or(0));
-        let in_registers = if bulk || key == 0 { item.max(key) } else { item + key };
-        let fitting = round_down(ROW_BYTES / blocks_per_processor / in_registers);
-        // Each item takes a register, and by key a bit of a 32-bit mask.
-        let mut items = fitting.min(if key > 0 { 32 } else { 64 });
-        let mut threads = WORKER_THREADS;
-        match tier {
-            Tier::Quick => items = items.min(round_down(32 / item.max(key)).max(8)),
-            Tier::Streaming if items < fitting => threads *= 2,
-            Tier::Streaming => {}
-        }
-
+    /// The defaults for any longer input: large tiles in a deep pipeline.
+    pub fn streaming_knobs(card: &Card, workload: Workload) -> Knobs {
+        let (usual, has_room) = usual_rows(card, workload);
         // With a lag of one round, blocks wait for each other and a third of the speed is lost. A
         // third round gains a few percent, but not for bytes, which are bound by instructions, and
         // the portable path cannot spare the memory.
-        let lag = match tier {
-            Tier::Quick => 1,
-            Tier::Streaming => 2 + usize::from(bulk && item > 1),
-        };
-        let mut shape = Self {
-            sizes,
-            warp_size: card.warp_size,
-            bulk,
-            items,
-            warps: threads / card.warp_size,
-            blocks: round_down(card.processors * blocks_per_processor).min(MAX_BLOCKS),
-            blocks_per_processor,
-            lag,
-            stages: lag + if bulk { ROUNDS_AHEAD } else { 1 },
-        };
-        let share = card.shared_bytes_per_processor / blocks_per_processor;
-        shape.fit_shared_memory(card.shared_bytes_per_block.min(share - RESERVED_SHARED_BYTES));
-        let slot_words = shape.node_bytes().div_ceil(4);
-        shape.shrink_to(MAILBOX_WORDS / (2 * shape.lag * slot_words));
+        let lag = 2 + usize::from(workload.bulk && workload.sizes.widest() > 1);
+        let (threads, ahead) =
+            (usual.threads << u8::from(has_room), 1 + usize::from(workload.bulk));
+        Self::fitted(card, workload, Knobs { threads, lag, ahead, ..usual }).knobs
+    }
+
+    pub fn tuned(card: &Card, workload: Workload, knobs: Knobs) -> Result<Self> {
+        let shape = Self::new(card, workload, knobs);
+        let fits = shape.shared_bytes() <= card.shared_bytes_per_block;
+        Error::unless_fits(fits, "its stages need more shared memory than a block has")?;
+        let row_bytes = knobs.items * workload.sizes.widest();
+        Error::unless_fits(row_bytes <= 256, "a row needs too many registers")?;
+        Error::unless_fits(
+            knobs.items <= workload.sizes.most_items(),
+            "a row's keys need too many bits",
+        )?;
+        Error::unless_fits(workload.bulk || knobs.ahead == 1, "only bulk copies run rounds ahead")?;
+        Ok(shape)
+    }
+
+    fn new(card: &Card, Workload { sizes, bulk }: Workload, knobs: Knobs) -> Self {
+        let blocks = round_down(card.processors * knobs.blocks_per_processor).min(MAX_BLOCKS);
+        let mut shape = Self { sizes, warp_size: card.warp_size, bulk, knobs, blocks };
+        shape.shrink_to(MAILBOX_WORDS / (2 * knobs.lag * shape.node_bytes().div_ceil(4)));
         shape
     }
 
-    fn fit_shared_memory(&mut self, budget: usize) {
-        while self.shared_bytes() > budget {
-            if self.lag > 2 {
-                self.shorten_lag();
-            } else if self.items > 1 {
-                self.items /= 2;
-            } else if self.warps > 1 {
-                self.warps /= 2;
-            } else if self.lag > 1 {
-                self.shorten_lag();
-            } else {
+    /// Gives up what matters least until the blocks fit in shared memory.
+    fn fitted(card: &Card, workload: Workload, mut knobs: Knobs) -> Self {
+        let budget = card.shared_bytes_among(knobs.blocks_per_processor);
+        while Self::new(card, workload, knobs).shared_bytes() > budget {
+            match knobs {
+                Knobs { lag: 3.., .. } => knobs.lag -= 1,
+                Knobs { items: 2.., .. } => knobs.items /= 2,
+                Knobs { threads, .. } if threads > card.warp_size => knobs.threads /= 2,
+                Knobs { lag: 2, .. } => knobs.lag -= 1,
                 // One such block fits any card. `shrink_to` finds out that no second one does.
-                return;
+                _ => break,
             }
         }
-    }
-
-    fn shorten_lag(&mut self) {
-        self.lag -= 1;
-        self.stages -= 1;
+        Self::new(card, workload, knobs)
     }
 
     /// Makes do with at most so many blocks. Returns whether that changed anything.
@@ -133,24 +138,28 @@ impl Shape {
 
     pub fn grid(&self, length: u64) -> Grid {
         let blocks = length.div_ceil(self.tile_items() as u64).clamp(1, self.blocks as u64) as u32;
-        Grid::new(blocks, ((self.warps + 1) * self.warp_size) as u32)
+        Grid::new(blocks, (self.knobs.threads + self.warp_size) as u32)
             .shared_bytes(self.shared_bytes() as u32)
             .cooperative(blocks > 1)
     }
 
     pub fn definitions(&self) -> String {
-        let Self { bulk, items, warps, blocks, blocks_per_processor, lag, stages, .. } = self;
-        let (keyed, shared_bytes) = (self.sizes.key.is_some(), self.shared_bytes());
-        format!(
-            "constexpr bool kKeyed = {keyed}, kBulk = {bulk};\n\
-             constexpr int kItems = {items}, kWarps = {warps}, kBlocks = {blocks};\n\
-             constexpr int kBlocksPerProcessor = {blocks_per_processor};\n\
-             constexpr int kLag = {lag}, kStages = {stages}, kSharedBytes = {shared_bytes};\n"
-        )
+        let Knobs { items, threads, blocks_per_processor, lag, ahead } = self.knobs;
+        constants! {
+            kKeyed: self.sizes.key.is_some(),
+            kBulk: self.bulk,
+            kItems: items,
+            kWarps: threads / self.warp_size,
+            kBlocks: self.blocks,
+            kBlocksPerProcessor: blocks_per_processor,
+            kLag: lag,
+            kStages: lag + ahead,
+            kSharedBytes: self.shared_bytes(),
+        }
     }
 
     fn tile_items(&self) -> usize {
-        self.warps * self.warp_size * self.items
+        self.knobs.threads * self.knobs.items
     }
 
     /// At least `sizeof(Node)`.
@@ -161,16 +170,40 @@ impl Shape {
 
     /// At least `sizeof(Shared)`, which the kernel asserts.
     fn shared_bytes(&self) -> usize {
-        let stage = |size: usize| (self.warp_size * self.items * size + 16).next_multiple_of(128);
-        let stages = self.stages * stage(self.sizes.output) + stage(self.sizes.key.unwrap_or(0));
-        let barriers = (8 * (self.stages + 1)).next_multiple_of(16);
+        let Knobs { items, threads, lag, ahead, .. } = self.knobs;
+        let stage = |size: usize| (self.warp_size * items * size + 16).next_multiple_of(128);
+        let stages = (lag + ahead) * stage(self.sizes.output) + stage(self.sizes.key.unwrap_or(0));
+        let barriers = (8 * (lag + ahead + 1)).next_multiple_of(16);
         // Two sets of a total and of bounds, which are two nodes and a flag.
         let exchange = (2 * (3 * self.node_bytes() + 16)).next_multiple_of(16);
-        self.warps * (stages + barriers + exchange)
+        threads / self.warp_size * (stages + barriers + exchange)
     }
 }
 
-/// The largest power of two up to `n`, or 1.
-fn round_down(n: usize) -> usize {
-    1 << n.max(1).ilog2()
+impl Sizes {
+    fn widest(&self) -> usize {
+        self.output.max(self.value)
+    }
+
+    /// Each item takes a register, and by key a bit of a 32-bit mask.
+    fn most_items(&self) -> usize {
+        if self.key.is_some() { 32 } else { 64 }
+    }
+}
+
+/// Rows that fill a thread's registers, in a single round. With whether they leave some to spare.
+fn usual_rows(card: &Card, Workload { sizes, bulk }: Workload) -> (Knobs, bool) {
+    // Where a power of two would leave many processors idle, smaller blocks share them.
+    let blocks_per_processor =
+        1 + usize::from(5 * round_down(card.processors) < 4 * card.processors);
+    // Without bulk copies, the next row of items and of keys waits in registers.
+    let (item, key) = (sizes.widest(), sizes.key.unwrap_or(0));
+    let fitting = round_down(
+        ROW_BYTES / blocks_per_processor / if bulk { item.max(key) } else { item + key },
+    );
+    let items = fitting.min(sizes.most_items());
+    (
+        Knobs { items, threads: WORKER_THREADS, blocks_per_processor, lag: 1, ahead: 1 },
+        items < fitting,
+    )
 }

@@ -5,7 +5,9 @@
 use std::env;
 
 use warpline::{
-    BatchCopy, Bins, Combine, Device, Element, Histogram, Scan, Widen, bf16, f16,
+    BatchCopy, Bins, Combine, Device, Element, Histogram, Reduce, Scan, Widen, bf16,
+    blas::{self, Layout},
+    f16,
     histogram::{Forced, Sample},
     op::Sum,
 };
@@ -50,6 +52,22 @@ fn compile_histogram<T: Sample>(device: &Device, forced: Forced, row_length: usi
     loads_a_kernel(|| histogram.force(forced).run(device, &samples, &mut counts));
 }
 
+/// Each mapping of the two engines, and each way to read an operand.
+fn compile_blas(device: &Device) {
+    let [x, mut y] = [LONG_BYTES / 4; 2].map(|length| device.zeros::<f32>(length).unwrap());
+    let (long, short) = (Layout::new(x.len() / 2 - 3), Layout::new(127).batches(9, 127));
+    loads_a_kernel(|| blas::axpy(device, x.slice(..9), x.slice(1..), short, &mut y, short));
+    loads_a_kernel(|| blas::dot(device, &x, long, &x, long.inc(2), y.slice_mut(..1)));
+    loads_a_kernel(|| blas::nrm2(device, &x, short, y.slice_mut(..9)));
+    let [mut a, mut b, mut c, d] = [1; 4].map(|length| device.zeros::<f64>(length).unwrap());
+    let mut rotation = device.zeros(1).unwrap();
+    loads_a_kernel(|| {
+        blas::rotmg(device, &mut a, &mut b, &mut c, &d, Layout::new(1), &mut rotation)
+    });
+    let [wide, mut totals] = [2 * 99, 2].map(|length| device.zeros::<Wide>(length).unwrap());
+    loads_a_kernel(|| Reduce::new(span).rows(2, 99).run(device, &wide, &mut totals));
+}
+
 fn loads_a_kernel(call: impl FnOnce() -> warpline::Result<()>) {
     let before = EMULATOR.activity();
     call().unwrap_or_else(|error| panic!("{error}"));
@@ -79,6 +97,8 @@ fn compile_everything(card: &str, variable: &str) {
         BatchCopy::take(&numbers, &numbers, &mut offsets).run(device, &values, &mut target)
     });
     loads_a_kernel(|| BatchCopy::fill(&numbers, &numbers).run(device, &values, &mut target));
+
+    compile_blas(device);
 
     let cached = Forced::each().nth(2).unwrap();
     compile_histogram::<i8>(device, Forced::default(), 7);

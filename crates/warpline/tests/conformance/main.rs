@@ -3,6 +3,7 @@
 //! It runs on the CPU and two emulated cards, or on the devices that `WARPLINE_DEVICE` names.
 
 mod arithmetic;
+mod blas;
 mod compilers;
 mod copy;
 mod data;
@@ -11,5 +12,7 @@ mod histogram;
 mod kernels;
 mod memory;
 mod operators;
+mod reduce;
 mod scan;
 mod support;
+mod tuning;

@@ -48,7 +48,7 @@ fn empty_buffers_work() {
     for device in devices() {
         let mut empty = device.upload::<f64>(&[]).unwrap();
         Scan::inclusive(Sum).run_in_place(&device, &mut empty).unwrap();
-        assert_eq!(empty.to_vec().unwrap(), []);
+        assert!(empty.to_vec().unwrap().is_empty());
     }
 }
 

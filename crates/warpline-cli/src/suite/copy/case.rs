@@ -84,7 +84,10 @@ pub fn run<T: Item>(state: &mut State) -> Result<()> {
         let (source, target) = (source.as_view().cast()?, target.as_view_mut().cast()?);
         plain_copy(source.slice(..half_of_traffic), target.slice(..half_of_traffic))
     };
-    let mut contenders = vec![Contender::ours(ours).checked_by(check), Contender::limit(limit)];
+    let mut contenders = vec![
+        Contender::ours(ours).checked_by(check).writes(Buffer::as_view_mut),
+        Contender::limit(limit),
+    ];
     if state.wants_peers() {
         // SAFETY: as above.
         contenders.push(

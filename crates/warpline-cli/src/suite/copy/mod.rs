@@ -7,7 +7,7 @@ mod workload;
 use warpline_bench::{Axis, Benchmark, Result, State};
 
 use self::case::run;
-use super::unless_too_large;
+use super::{table, unless_too_large};
 
 /// A mix is its numbers of tiny, medium and large ranges.
 fn benchmark(
@@ -36,6 +36,20 @@ pub fn benchmarks() -> Vec<Benchmark> {
         added("copy_skewed", 1_000_000, "huge"),
         added("copy_sparse", 100_000, "empty"),
     ]
+}
+
+pub fn tuning() -> Benchmark {
+    let cases = "
+        Tiny    Medium  Large  Extra  Order     Item  Call
+        100000  0       0      none   packed    1     bytes
+        100000  0       0      none   shuffled  4     ranges
+        0       100000  0      none   packed    8     items
+        0       100000  0      none   shuffled  1     bytes
+        0       0       1000   none   shuffled  1     ranges
+        1000    1000    1000   none   packed    1     bytes
+        100000  0       0      empty  packed    1     ranges
+        2^21    0       0      none   packed    1     ranges";
+    Benchmark::new("copy", |state| unless_too_large(state, dispatch)).zip(table(cases))
 }
 
 fn dispatch(state: &mut State) -> Result<()> {

@@ -31,7 +31,8 @@ impl<'a> Naive<'a> {
     pub fn new<T: Item>(device: &Device, ranges: &'a Pointers) -> Result<Self> {
         let source = Source::new(include_str!("naive.cuh")).define("ITEM", any::type_name::<T>());
         let module = device.gpu().map(|gpu| gpu.compile(source)).transpose()?;
-        let kernels = module.map(|it| Result::Ok([it.kernel(c"copy")?, it.kernel(c"spoil")?]));
+        let kernels =
+            module.map(|it| warpline::Result::<_>::Ok([it.kernel(c"copy")?, it.kernel(c"spoil")?]));
         Ok(Self { ranges, kernels: kernels.transpose()? })
     }
 

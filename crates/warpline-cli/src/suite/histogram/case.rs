@@ -45,7 +45,8 @@ fn race<T: Sample, C: histogram::Count + Into<u64>>(
     let half: View<u8> = samples.cast()?.slice(..copy.len());
     let mut contenders = vec![
         Contender::ours(|counts: &mut Buffer<C>| Ok(histogram.run(device, samples, counts)?))
-            .checked_by(|counts| check(counts, 0.0)),
+            .checked_by(|counts| check(counts, 0.0))
+            .writes(Buffer::as_view_mut),
         Contender::limit(|_| plain_copy(half, copy.as_view_mut())),
     ];
     let mut counts = device.zeros::<C>(want.len())?;

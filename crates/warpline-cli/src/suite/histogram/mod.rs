@@ -8,7 +8,7 @@ mod workload;
 use warpline_bench::{Axis, Benchmark, Result, State};
 
 use self::case::run;
-use super::unless_too_large;
+use super::{table, unless_too_large};
 
 const ENTROPIES: &[&str] = &["uniform", "entropy_0.544", "constant"];
 
@@ -76,6 +76,27 @@ pub fn benchmarks() -> Vec<Benchmark> {
         Axes { types: &["U8"], edges, bins: &[256], samples: ENTROPIES, exponents: &[24], ..PLAIN }
             .benchmark("histogram_image"),
     ]
+}
+
+pub fn tuning() -> Benchmark {
+    let cases = "
+        Fit{ct}  Pixels{io}  Channels  Edges        Bins  Samples
+        few      2^16        3of4      listed       128   uniform
+        few      2^20        3of4      listed       2048  entropy_0.544
+        few      2^24        3of4      listed       128   uniform
+        few      2^24        3of4      listed       2048  uniform
+        few      2^24        3of4      listed       128   constant
+        few      2^24        3of4      logarithmic  128   uniform
+        few      2^26        1         even         128   uniform
+        many     2^20        3of4      listed       2^21  uniform
+        many     2^24        3of4      listed       2^21  uniform
+        many     2^24        3of4      listed       2^21  entropy_0.544
+        many     2^24        3of4      listed       2^21  constant
+        many     2^24        3of4      even         2^16  zipf";
+    Benchmark::new("histogram", |state| unless_too_large(state, dispatch))
+        .axis(Axis::types("T{ct}", ["U8", "I16", "I32", "I64", "F32", "F64"]))
+        .zip(table(cases))
+        .zip(table("Counts Region \n U32 whole"))
 }
 
 fn dispatch(state: &mut State) -> Result<()> {

@@ -46,7 +46,8 @@ pub fn run<I: Item, O: Item + Widen<I> + From<I>>(
     }
     let mut contenders = vec![
         Contender::ours(|data: &mut Data<I, O>| data.scan(op))
-            .checked_by(|data| data.check(meaning, data.range.len(), O::eq)),
+            .checked_by(|data| data.check(meaning, data.range.len(), O::eq))
+            .writes(|data| data.output.as_view_mut()),
     ];
     if state.wants_peers() {
         let peers = peers(state, clock, &mut data, meaning)?.into_iter();

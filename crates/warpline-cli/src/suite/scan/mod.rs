@@ -11,7 +11,7 @@ use self::{
     case::run,
     item::{Pair, add_f32x2, add_f64x2, compose_f32x2, compose_f64x2},
 };
-use super::unless_too_large;
+use super::{table, unless_too_large};
 
 const ALL_TYPES: &[&str] = &["I8", "U8", "I32", "I64", "F32", "F64", "F32x2", "F64x2"];
 const BOTH_FORMS: &[&str] = &["inclusive", "exclusive"];
@@ -65,6 +65,28 @@ pub fn benchmarks() -> Vec<Benchmark> {
             .quick(["Elements[pow2]=23"]),
         Axes { exponents: &[10, 20], ..PLAIN }.benchmark("scan_call", call),
     ]
+}
+
+pub fn tuning() -> Benchmark {
+    let workloads = "
+        T{ct}  Operator{ct}  Keys{ct}
+        U8     sum           none
+        F32    sum           none
+        F64    sum           none
+        F64x2  sum           none
+        U8     sum           runs
+        F32    sum           runs
+        F64    sum           runs
+        F64x2  sum           runs
+        U8     widening_sum  none
+        I32    widening_sum  none";
+    let cases = "
+        Elements{io}  Form       Layout
+        2^21          inclusive  aligned
+        2^23          inclusive  offset
+        2^25          inclusive  aligned
+        2^25          exclusive  aligned";
+    Benchmark::new("scan", whole).zip(table(workloads)).zip(table(cases))
 }
 
 /// What a case times.

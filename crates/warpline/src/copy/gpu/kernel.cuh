@@ -4,13 +4,9 @@
 // The host defines the types and the constants, and puts the files beside this one ahead of it.
 
 constexpr int kTinyBytes = 128, kMediumBytes = 1024;
-// So many lanes share a tiny range, and have so many ranges in flight.
-constexpr int kTinyLanes = 16, kTinyDepth = 4, kMediumDepth = 2;
-// It leaves a thread 64 registers.
-constexpr int kBlocksPerProcessor = 4;
-// Tiles are aligned in the target. A warp moves one in pieces.
-constexpr int kPieceBytes = 2048, kPiecesPerTile = 4, kTileBytes = kPiecesPerTile * kPieceBytes;
-// More than a launch has ranges. It leaves the count of tiles room for 4 PiB.
+// Tiles are aligned in the target.
+constexpr int kTileBytes = kPiecesPerTile * kPieceBytes;
+// More than a launch has ranges. It leaves the count of tiles room for 256 TiB.
 constexpr u64 kSlots = 1 << 25;
 
 DEVICE u64 warp_in_grid() { return u64(block_index()) * (kThreads / kWarpSize) + warp_index(); }

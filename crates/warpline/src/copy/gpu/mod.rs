@@ -1,6 +1,6 @@
 //! Batched copy on a GPU: writes the kernels' source for the job's form, and launches them.
 
-use std::{any::TypeId, fmt::Write, ptr::NonNull};
+use std::{fmt::Write, ptr::NonNull};
 
 use super::{
     column::{Column, Kind},
@@ -8,15 +8,41 @@ use super::{
 };
 use crate::{
     Result, Scan, View, ViewMut,
-    gpu::{Gpu, Grid, Kernel, WORKSPACE_HEADER_BYTES},
+    gpu::{Gpu, Grid, Kernel, WORKSPACE_HEADER_BYTES, constants},
     operator,
 };
 
-const THREADS: usize = 256;
-/// A warp takes fewer ranges than it has lanes until there are so many warps for each processor.
-const WARPS_PER_PROCESSOR: usize = 64;
 /// It bounds the queue.
 const RANGES_PER_LAUNCH: usize = 1 << 24;
+
+crate::knobs! {
+    #[derive(Eq, Hash)]
+    struct Knobs for "copy" {
+        threads: usize = [64, 128, 256, 512],
+        /// How many threads a processor should hold, which limits their registers.
+        resident_threads: usize = [512, 768, 1024, 1280, 1536, 2048],
+        /// A warp takes fewer ranges than it has lanes until there are so many warps for each processor.
+        warps_per_processor: usize = [16, 32, 64, 128],
+        /// So many lanes share a tiny range, and have so many ranges in flight.
+        tiny_lanes: usize = [4, 8, 16, 32],
+        tiny_depth: usize = [1, 2, 4, 8],
+        medium_depth: usize = [1, 2, 4],
+        /// A warp moves a tile of a long range in pieces.
+        piece_bytes: usize = [512, 1024, 2048],
+        pieces_per_tile: usize = [1, 2, 4, 8, 16],
+    } where |it| it.tiny_depth < it.tiny_lanes
+}
+
+const DEFAULTS: Knobs = Knobs {
+    threads: 256,
+    resident_threads: 1024,
+    warps_per_processor: 64,
+    tiny_lanes: 16,
+    tiny_depth: 4,
+    medium_depth: 2,
+    piece_bytes: 2048,
+    pieces_per_tile: 4,
+};
 
 /// Mirrors `Arguments` in `ranges.cuh`.
 #[derive(Clone, Copy, Default)]
@@ -50,14 +76,18 @@ pub(super) fn copy(gpu: &Gpu, job: &Job) -> Result<()> {
         return job.offsets().map_or(Ok(()), |it| unsafe { gpu.zero(it.start, it.item_bytes()) });
     }
     let form = Form::of(job);
-    let program = gpu.program((TypeId::of::<Form>(), form.number()), || form.compile(gpu))?;
+    let workload = if form.value_bytes.is_some() { "fills" } else { "ranges" };
+    let (Knobs { threads, warps_per_processor, .. }, program) =
+        gpu.prepare_tuned(workload, DEFAULTS, |knobs| {
+            Ok((knobs, gpu.programs().get((form, knobs), || form.compile(gpu, knobs))?))
+        })?;
     let log = gpu.fault_log()?;
 
-    let even_share = count / (card.processors * WARPS_PER_PROCESSOR);
+    let even_share = count / (card.processors * warps_per_processor);
     let ranges_per_warp = even_share.clamp(4, card.warp_size).next_power_of_two();
     let grid = |ranges: usize| {
         let warps = ranges.div_ceil(ranges_per_warp);
-        Grid::new((warps * card.warp_size).div_ceil(THREADS) as u32, THREADS as u32)
+        Grid::new((warps * card.warp_size).div_ceil(threads) as u32, threads as u32)
     };
     let (slots, totals) = (count.min(RANGES_PER_LAUNCH), count.div_ceil(ranges_per_warp) + 1);
     let totals_at = WORKSPACE_HEADER_BYTES;
@@ -135,7 +165,7 @@ fn columns<'a>(job: &Job<'a>) -> (Option<Column<'a>>, Option<Column<'a>>) {
 }
 
 /// What is compiled in. Only a fill depends on the size of an item.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Form {
     kinds: [Kind; 4],
     packs: bool,
@@ -165,36 +195,28 @@ impl Form {
         }
     }
 
-    fn switches(&self) -> [(&'static str, bool); 4] {
-        let fills = self.value_bytes.is_some();
-        [
-            ("kPacks", self.packs),
-            ("kTakesRows", self.takes_rows),
-            ("kByPointers", self.by_pointers),
-            ("kFills", fills),
-        ]
-    }
-
-    fn number(&self) -> u32 {
-        let bits = self
-            .kinds
-            .iter()
-            .fold(self.value_bytes.unwrap_or(0) as u32, |bits, &it| bits << 2 | it as u32);
-        self.switches().iter().fold(bits, |bits, &(_, on)| bits << 1 | u32::from(on))
-    }
-
-    fn compile(&self, gpu: &Gpu) -> Result<Program> {
-        log::debug!("batched copy on {}: {self:?}", gpu.name());
+    fn compile(&self, gpu: &Gpu, knobs: Knobs) -> Result<Program> {
+        log::debug!("batched copy on {}: {self:?}, {knobs:?}", gpu.name());
+        let constants = constants! {
+            kThreads: knobs.threads,
+            kBlocksPerProcessor: knobs.resident_threads / knobs.threads,
+            kTinyLanes: knobs.tiny_lanes,
+            kTinyDepth: knobs.tiny_depth,
+            kMediumDepth: knobs.medium_depth,
+            kPieceBytes: knobs.piece_bytes,
+            kPiecesPerTile: knobs.pieces_per_tile,
+            kItemBytes: self.value_bytes.unwrap_or(1),
+            kPacks: self.packs,
+            kTakesRows: self.takes_rows,
+            kByPointers: self.by_pointers,
+            kFills: self.value_bytes.is_some(),
+        };
         let mut source = format!(
             "#include \"faults.cuh\"\n#include \"warp.cuh\"
-constexpr int kThreads = {THREADS}, kItemBytes = {};\nconstexpr u64 kLongest = {LONGEST};\n",
-            self.value_bytes.unwrap_or(1)
+{constants}constexpr u64 kLongest = {LONGEST};\n"
         );
         for (name, kind) in ["Origin", "Start", "Length", "Offset"].into_iter().zip(self.kinds) {
             _ = writeln!(source, "using {name} = {};", kind.name());
-        }
-        for (name, on) in self.switches() {
-            _ = writeln!(source, "constexpr bool {name} = {on};");
         }
         source.extend([
             include_str!("piece.cuh"),
@@ -207,9 +229,9 @@ constexpr int kThreads = {THREADS}, kItemBytes = {};\nconstexpr u64 kLongest = {
             module.kernel(c"copy_short")?,
             module.kernel(c"copy_long")?,
         );
-        let resident =
-            long.blocks_per_processor(Grid::new(1, THREADS as u32))? * gpu.card().processors;
-        let long_grid = Grid::new(resident as u32, THREADS as u32).early(gpu);
+        let threads = knobs.threads as u32;
+        let resident = long.fitting_blocks(Grid::new(1, threads))? * gpu.card().processors;
+        let long_grid = Grid::new(resident as u32, threads).early(gpu);
         Ok(Program { measure, short, long, long_grid })
     }
 }

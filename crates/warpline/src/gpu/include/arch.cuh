@@ -15,6 +15,8 @@ DEVICE int thread_index() { return threadIdx.x; }
 DEVICE int block_threads() { return blockDim.x; }
 DEVICE int block_index() { return blockIdx.x; }
 DEVICE int block_count() { return gridDim.x; }
+// For `Grid::at_least`.
+DEVICE u64 wide_block_index() { return u64(blockIdx.y) * gridDim.x + blockIdx.x; }
 
 // The launch's dynamic shared memory.
 DEVICE void* shared_memory() {
@@ -36,6 +38,7 @@ DEVICE T fetch_add_global(T* to, T amount) {
 }
 DEVICE void raise_global(u64* to, u64 least) { atomicMax(to, least); }
 
+DEVICE void fence_for_device() { __threadfence(); }
 DEVICE void fence_for_host() { __threadfence_system(); }
 
 #ifdef __HIP__  // ----------------------------------------------------------------------------- AMD
@@ -77,6 +80,14 @@ DEVICE T load_global(const T* from) {
 template <class T>
 DEVICE void store_global(T* to, T value) {
   *to = value;
+}
+
+// For memory that will not be read again.
+DEVICE Vector load_streaming(const Vector* from) {
+  Vector vector;
+  UNROLL
+  for (int k = 0; k < 4; k++) vector.word[k] = __builtin_nontemporal_load(from->word + k);
+  return vector;
 }
 
 // A place in shared memory, from which words are counted up atomically.
@@ -129,13 +140,19 @@ DEVICE void store_relaxed(u64* to, u64 word) {
 
 template <class T>
 DEVICE T load_global(const T* from) {
-  __builtin_assume(__isGlobal(from));
-  return *from;
+  return *static_cast<const T*>(__cvta_global_to_generic(reinterpret_cast<u64>(from)));
 }
 template <class T>
 DEVICE void store_global(T* to, T value) {
-  __builtin_assume(__isGlobal(to));
-  *to = value;
+  *static_cast<T*>(__cvta_global_to_generic(reinterpret_cast<u64>(to))) = value;
+}
+
+DEVICE Vector load_streaming(const Vector* from) {
+  Vector v;
+  asm volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(v.word[0]), "=r"(v.word[1]), "=r"(v.word[2]), "=r"(v.word[3])
+               : "l"(from));
+  return v;
 }
 
 DEVICE u32 shared_address(const void* at) { return __cvta_generic_to_shared(at); }

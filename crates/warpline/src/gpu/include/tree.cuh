@@ -70,7 +70,25 @@ DEVICE void thread_scan(T (&items)[kCount], Bounds<T> bounds, Op op) {
   }
 }
 
-// Sweeps up the first `kLanes` lanes, the last of which gets their total.
+// Extends a prefix by the first `count` of the items that `thread_up` was given, from what it left.
+// `take` fetches a block from the lane that has it.
+template <class T, int kCount, class Op, class Take>
+DEVICE Prefix<T> thread_fold(Prefix<T> prefix, const T (&items)[kCount], u32 count, Op op,
+                             Take take) {
+  UNROLL
+  for (int size = kCount; size > 0; size /= 2) {
+    if (!(count & size)) continue;
+    T block = items[size - 1];
+    UNROLL
+    for (int n = 3 * size; n <= kCount; n += 2 * size) {
+      block = choose((count & -size) == n, items[n - 1], block);
+    }
+    prefix = {prefix.then(take(block), op), true};
+  }
+  return prefix;
+}
+
+// Sweeps up each `kLanes` lanes, the last of which gets their total.
 template <int kLanes, class T, class Op>
 DEVICE T warp_up(T node, Op op) {
   const int lane = lane_index();
@@ -80,6 +98,19 @@ DEVICE T warp_up(T node, Op op) {
     if (((lane + 1) & (2 * span - 1)) == 0) node = op(left, node);
   }
   return node;
+}
+
+// Extends a prefix by the first `count` of each `kLanes` lanes, fewer than all, from what `warp_up`
+// returned.
+template <int kLanes, class T, class Op>
+DEVICE Prefix<T> warp_fold(Prefix<T> prefix, T node, u32 count, Op op) {
+  const int first = lane_index() & -kLanes;
+  UNROLL_IF(kIsNarrow<T>)
+  for (int size = kLanes / 2; size > 0; size /= 2) {
+    if (count & size)
+      prefix = {prefix.then(from_lane(node, first + (count & -size) - 1), op), true};
+  }
+  return prefix;
 }
 
 // Given what `warp_up` returned and the bounds of all `kLanes` lanes, returns each lane's own.

@@ -19,8 +19,13 @@ struct Unit {
 
   DEVICE void load(const Sample* from) {
     UNROLL
-    for (int k = 0; k < kPieces; k++)
-      pieces[k] = load_global(reinterpret_cast<const Piece*>(from) + k);
+    for (int k = 0; k < kPieces; k++) pieces[k] = read(reinterpret_cast<const Piece*>(from) + k);
+  }
+
+  static DEVICE Sample read(const Sample* from) { return load_global(from); }
+  static DEVICE Vector read(const Vector* from) {
+    if (kStreamingLoads) return load_streaming(from);
+    return load_global(from);
   }
 };
 
@@ -122,7 +127,7 @@ class Block {
   If<kCached, Cache, Table> counters_;
 };
 
-KERNEL(kMostThreads, 1) histogram(const Arguments arguments) {
+KERNEL(kMostThreads, kBlocksPerProcessor) histogram(const Arguments arguments) {
   const Block block(arguments);
   const u64 block_start = u64(block_index()) * block_threads();
   Cursor cursor(arguments, block_start + thread_index(), u64(block_count()) * block_threads());

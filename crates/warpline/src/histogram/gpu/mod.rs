@@ -4,7 +4,7 @@ mod shape;
 
 use std::{any::TypeId, array, sync::Arc};
 
-use self::shape::{Problem, Shape, Variant};
+use self::shape::{Knobs, Problem, Shape, Variant};
 use super::{
     Job, MOST_CHANNELS, Sample,
     key::Key,
@@ -62,6 +62,7 @@ pub(super) fn histogram<T: Sample>(gpu: &Gpu, job: &Job<'_, T>) -> Result<()> {
     let problem = Problem {
         address: job.samples.as_ptr().addr(),
         sample_bytes: size_of::<T>(),
+        is_float: T::SAMPLE_NAME.contains('f'),
         count_bytes: job.count_bytes,
         channels: job.channels,
         region: job.region,
@@ -73,7 +74,13 @@ pub(super) fn histogram<T: Sample>(gpu: &Gpu, job: &Job<'_, T>) -> Result<()> {
         table_words,
         forced: job.forced,
     };
-    let shape = Shape::plan(gpu.card(), &problem);
+    let (shape, program) =
+        gpu.prepare_tuned(problem.workload(gpu.card()), Knobs::DEFAULT, |knobs| {
+            let shape = Shape::plan(gpu.card(), knobs, &problem);
+            let build = || compile(gpu, [T::SAMPLE_NAME, <T::BinKey>::NAME], &shape.variant);
+            let program = gpu.programs().get((TypeId::of::<T>(), shape.variant), build)?;
+            Ok((shape, program))
+        })?;
     let counter_words = shape.counter_words as u32;
     for (channel, counters_at) in channels.iter_mut().zip(shape.counters_at) {
         channel.counters_at = counters_at as u32;
@@ -93,9 +100,6 @@ pub(super) fn histogram<T: Sample>(gpu: &Gpu, job: &Job<'_, T>) -> Result<()> {
         counter_words,
         copies: shape.copies as u32,
     };
-    let key = (TypeId::of::<(Variant, T)>(), shape.variant.number());
-    let program =
-        gpu.program(key, || compile(gpu, [T::SAMPLE_NAME, <T::BinKey>::NAME], &shape.variant))?;
     let mut grid = shape.grid;
     // SAFETY: these are the kernels' parameters, and they describe a job that has been checked.
     unsafe {

@@ -19,7 +19,6 @@ use super::Job;
 use crate::{
     Combine, Element, Widen,
     cpu::relay::{self, Tiles},
-    device::ScalarSource,
     op::Algebra,
     runs::Runs,
 };
@@ -31,11 +30,8 @@ const TILES_PER_WORKER: usize = 4;
 
 #[inline]
 pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(job: &Job<'_, I, O, Op, R>) {
-    let init = job.init.map(|init| match init {
-        ScalarSource::Host(value) => value,
-        // SAFETY: it is one item of the host's memory.
-        ScalarSource::Device(view) => unsafe { view.as_ptr().read() },
-    });
+    // SAFETY: the job is on the CPU.
+    let init = job.init.map(|init| unsafe { init.read_on_host() });
     let total = if job.length == 0 {
         init
     } else if const { R::KEYED } {

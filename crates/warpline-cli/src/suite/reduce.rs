@@ -1,0 +1,151 @@
+//! Reduce's benchmarks.
+
+use std::fmt::Debug;
+
+use rayon::prelude::*;
+use warpline::{Buffer, Combine, Element, Reduce, View, ViewMut, Widen, op::Sum};
+use warpline_bench::{
+    Axis, Benchmark, Contender, Result, State,
+    generate::{self, Distribution, Number},
+    plain_copy,
+};
+use warpline_oracle::blas::extreme;
+
+use super::{table, tree_total, unless_too_large};
+use crate::peer;
+
+pub fn benchmarks() -> Vec<Benchmark> {
+    let benchmark = |name, operator, types: &[&str]| {
+        Benchmark::new(name, |state| unless_too_large(state, dispatch))
+            .axis(Axis::types("T{ct}", types))
+            .axis(Axis::texts("Operator", [operator]))
+    };
+    let whole = |benchmark: Benchmark| {
+        benchmark
+            .axis(Axis::integers("Rows", [1]))
+            .axis(Axis::powers_of_two("Length{io}", [16, 20, 24, 28]))
+    };
+    vec![
+        whole(benchmark("reduce", "sum", &["U8", "U32", "F32", "F64"]))
+            .quick(["Length[pow2]=24", "T=F32"]),
+        whole(benchmark("reduce_arg", "arg_max", &["F32"])),
+        benchmark("reduce_rows", "sum", &["F32"]).zip([
+            Axis::integers("Rows", [1 << 22, 1 << 18, 1 << 13, 64]),
+            Axis::integers("Length", [16, 300, 1 << 13, 128_000]),
+        ]),
+    ]
+}
+
+pub fn tuning() -> Benchmark {
+    let workloads = "
+        T{ct}  Operator{ct}
+        U8     sum
+        F32    sum
+        F64    sum
+        F32    arg_max";
+    let cases = "
+        Rows  Length{io}
+        1     2^16
+        1     2^20
+        2^13  2^13
+        1     2^24
+        1     2^27";
+    Benchmark::new("reduce", |state| unless_too_large(state, dispatch))
+        .zip(table(workloads))
+        .zip(table(cases))
+}
+
+fn dispatch(state: &mut State) -> Result<()> {
+    match (state.text("Operator")?, state.text("T")?) {
+        ("sum", "U8") => sum::<u8, u32>(state, u32::wrapping_add),
+        ("sum", "U32") => sum::<u32, u32>(state, u32::wrapping_add),
+        ("sum", "F32") => sum::<f32, f32>(state, |a, b| a + b),
+        ("sum", "F64") => sum::<f64, f64>(state, |a, b| a + b),
+        ("arg_max", "F32") => run::<f32, u64>(
+            state,
+            |rows, length, x, to| Reduce::arg_max().rows(rows, length).run(x.device(), x, to),
+            |row| extreme(row, f32::gt).unwrap_or(0) as u64,
+            u64::eq,
+        ),
+        (operator, ty) => state.skip(format!("the suite has no {operator} of {ty}")),
+    }
+}
+
+fn sum<I: Number, O: Widen<I> + From<I> + Into<f64> + Default + PartialEq + Debug>(
+    state: &mut State,
+    add: fn(O, O) -> O,
+) -> Result<()>
+where
+    Sum: Combine<O, Accumulator = O>,
+{
+    run::<I, O>(
+        state,
+        |rows, length, x, to| Reduce::new(Sum).rows(rows, length).run(x.device(), x, to),
+        |row| tree_total(row.len(), |at| row[at].into(), add).unwrap_or_default(),
+        |&got, &want| (got.into() - want.into()).abs() <= 1e-3 * want.into(),
+    )
+}
+
+/// Mirrors `ReduceCall` in `peers/cub_reduce.cu`, up to its workspace.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Call {
+    input: usize,
+    output: usize,
+    offsets: usize,
+    rows: usize,
+    length: usize,
+}
+
+/// `is_close` judges a peer, which rounds in another order.
+fn run<I: Number, O: Element + PartialEq + Debug>(
+    state: &mut State,
+    ours: fn(usize, usize, View<'_, I>, ViewMut<'_, O>) -> warpline::Result<()>,
+    meaning: impl Fn(&[I]) -> O + Send + Sync,
+    is_close: fn(&O, &O) -> bool,
+) -> Result<()> {
+    let (device, rows, length) =
+        (state.device(), state.integer::<usize>("Rows")?, state.integer::<usize>("Length")?);
+    let items = (rows.checked_mul(length).filter(|&items| items > 0))
+        .ok_or("`Rows` times `Length` must be positive, and not overflow")?;
+    let mut input = device.zeros::<I>(items)?;
+    generate::fill(&mut input, state.seed(), Distribution::uniform(0.0..256.0))?;
+    let want: Vec<O> = input.to_vec()?.par_chunks(length).map(meaning).collect();
+    let half_of_traffic = (items * size_of::<I>() + rows * size_of::<O>()) / 2;
+    // CUB's arg-max also writes the item.
+    let mut output = device.zeros::<O>(rows + 1)?;
+    let [source, mut target] = [device.zeros(half_of_traffic)?, device.zeros(half_of_traffic)?];
+
+    let check = |output: &mut Buffer<O>, agree: fn(&O, &O) -> bool| {
+        let got = output.to_vec()?;
+        if let Some(row) = (0..rows).find(|&row| !agree(&got[row], &want[row])) {
+            return Err(format!("row {row} gives {:?}, not {:?}", got[row], want[row]).into());
+        }
+        Ok(device.copy(&device.zeros(rows + 1)?, output)?)
+    };
+    let mut contenders = vec![
+        Contender::ours(|output: &mut Buffer<O>| {
+            Ok(ours(rows, length, input.as_view(), output.slice_mut(..rows))?)
+        })
+        .checked_by(|output| check(output, O::eq))
+        .writes(Buffer::as_view_mut),
+        Contender::limit(|_| plain_copy(source.as_view(), target.as_view_mut())),
+    ];
+    let offsets;
+    if state.wants_peers() && device.gpu().is_some() && i32::try_from(items).is_ok() {
+        offsets = device.upload(&Vec::from_iter((0..=rows).map(|row| (row * length) as i32)))?;
+        let (input, output) = (input.as_view().as_ptr().addr(), output.as_view().as_ptr().addr());
+        let name = format!("reduce_{}_{}", state.text("Operator")?, state.text("T")?);
+        let call = Call { input, output, offsets: offsets.as_view().as_ptr().addr(), rows, length };
+        for peer in peer::for_device(device)? {
+            // SAFETY: every reduction takes a `Call`.
+            if let Some(mut routine) = unsafe { peer.routine(&name, device, call) }? {
+                // SAFETY: the call describes buffers of the types in its name, which outlive the race.
+                let contender = Contender::peer(&peer.name, move |_| unsafe { routine.run(call) });
+                contenders.push(contender.checked_by(|output| check(output, is_close)));
+            }
+        }
+    }
+    state.work(items, 2 * half_of_traffic);
+    state.race(&mut output, contenders)
+}

@@ -1,0 +1,19 @@
+//! Spreads independent pieces of work over threads.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Less than this is not worth a thread's waking.
+pub const TASK_BYTES: usize = 256 << 10;
+
+/// Calls `work` with ranges that make up `0..count`, given how many bytes each index stands for.
+pub fn share(count: usize, bytes_each: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    let task = (TASK_BYTES / bytes_each.max(1)).max(1).next_power_of_two();
+    // A small input must not start rayon's pool.
+    if count < 2 * task {
+        return work(0..count);
+    }
+    let tasks = (0..count.div_ceil(task)).into_par_iter();
+    tasks.for_each(|at| work(at * task..count.min((at + 1) * task)));
+}

@@ -1,0 +1,66 @@
+//! The elementwise engine on the CPU: plain loops that the compiler widens, shared among threads.
+
+use std::{array, ops::Range};
+
+use super::{Operands, Role, Update};
+use crate::{
+    cpu::{lanes::with_modern_instructions, share},
+    strided::{Extent, Strided},
+};
+
+/// # Safety
+///
+/// As for [`super::run`].
+pub(super) unsafe fn run<U: Update<N>, const N: usize>(extent: Extent, operands: [Strided; N]) {
+    let sizes = U::Items::SIZES;
+    let is_dense = (0..N).all(|k| operands[k].inc == dense_inc::<U, N>(k));
+    let bytes = (0..N).filter(|&k| U::ROLES[k] != Role::Parameter).map(|k| sizes[k]).sum();
+    share(extent.rows * extent.length, bytes, &|places| {
+        // SAFETY: the caller vouches for all places, and each is in one range.
+        with_modern_instructions(
+            #[inline(always)]
+            || unsafe {
+                match is_dense {
+                    true => sweep::<U, N, true>(operands, extent.length, places),
+                    false => sweep::<U, N, false>(operands, extent.length, places),
+                }
+            },
+        )
+    });
+}
+
+#[inline(always)]
+fn dense_inc<U: Update<N>, const N: usize>(k: usize) -> isize {
+    if U::ROLES[k] == Role::Parameter { 0 } else { U::Items::SIZES[k] as isize }
+}
+
+/// Updates some places, which are numbered row after row. If `DENSE`, the compiler knows the steps.
+#[inline(always)]
+unsafe fn sweep<U: Update<N>, const N: usize, const DENSE: bool>(
+    operands: [Strided; N],
+    length: usize,
+    places: Range<usize>,
+) {
+    let is_fixed = |k: usize| DENSE && U::ROLES[k] == Role::Parameter;
+    let (mut row, mut index, mut left) =
+        (places.start / length, places.start % length, places.len());
+    while left > 0 {
+        let count = left.min(length - index);
+        let starts: [_; N] = array::from_fn(|k| operands[k].at(row, index));
+        let mut fixed = U::Items::zeroed();
+        // SAFETY: here and below, the caller vouches for the places.
+        unsafe { U::Items::read(&mut fixed, |k| is_fixed(k).then_some(starts[k])) };
+        for step in 0..count as isize {
+            let inc = |k| if DENSE { dense_inc::<U, N>(k) } else { operands[k].inc };
+            let place =
+                |k: usize, wanted: bool| wanted.then(|| starts[k].wrapping_offset(step * inc(k)));
+            let mut items = fixed;
+            // SAFETY: as above.
+            unsafe {
+                U::Items::read(&mut items, |k| place(k, U::ROLES[k].reads() && !is_fixed(k)));
+                U::Items::write(U::apply(items), |k| place(k, U::ROLES[k].writes()));
+            }
+        }
+        (row, index, left) = (row + 1, 0, left - count);
+    }
+}

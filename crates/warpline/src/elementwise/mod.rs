@@ -1,0 +1,108 @@
+//! The elementwise engine: one function of a few operands, at every place of some strided rows.
+
+mod cpu;
+mod gpu;
+mod operands;
+mod shape;
+
+use std::mem;
+
+pub use operands::Operands;
+
+use crate::{
+    Device, Result,
+    op::{Arguments, Machine},
+    strided::{Extent, Strided},
+};
+
+/// A function of one item of each of `N` operands.
+pub trait Update<const N: usize>: 'static {
+    type Items: Operands<N>;
+    const ROLES: [Role; N];
+
+    /// Returns the new items. Those of operands that are not written are dropped.
+    fn apply<M: Machine>(items: On<M, Self::Items>) -> On<M, Self::Items>;
+}
+
+pub type On<M, Items> = <Items as Arguments>::On<M>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An input that is normally the same throughout a row.
+    Parameter,
+    Input,
+    Output,
+    Both,
+}
+
+impl Role {
+    const fn reads(self) -> bool {
+        !matches!(self, Self::Output)
+    }
+
+    const fn writes(self) -> bool {
+        matches!(self, Self::Output | Self::Both)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub items: Strided,
+    /// Whether it is a single value of the host's, whatever the device.
+    pub on_host: bool,
+}
+
+impl From<Strided> for Operand {
+    fn from(items: Strided) -> Self {
+        Self { items, on_host: false }
+    }
+}
+
+/// # Safety
+///
+/// The operands' items must be of the update's types, and borrowed on the device. No item that is
+/// written may be at two places, or in two operands.
+pub unsafe fn run<U: Update<N>, const N: usize>(
+    device: &Device,
+    mut extent: Extent,
+    mut operands: [Operand; N],
+) -> Result<()> {
+    if extent.rows == 0 || extent.length == 0 {
+        return Ok(());
+    }
+    straighten(&mut extent, &mut operands, lead(&U::ROLES));
+    // SAFETY: the places are the same, in another order.
+    unsafe {
+        match device.gpu() {
+            Some(gpu) => return gpu::run::<U, N>(gpu, extent, &operands),
+            None => cpu::run::<U, N>(extent, operands.map(|operand| operand.items)),
+        }
+    }
+    Ok(())
+}
+
+/// The operand whose layout decides the order of the work.
+fn lead(roles: &[Role]) -> usize {
+    roles.iter().position(|role| role.writes()).expect("an update writes something")
+}
+
+/// The places can be visited in any order, so make rows of the lead's closest neighbours, ascending
+/// and as long as can be.
+fn straighten(extent: &mut Extent, operands: &mut [Operand], lead: usize) {
+    let Strided { inc, stride, .. } = operands[lead].items;
+    if extent.rows > 1 && (extent.length == 1 || stride.abs() < inc.abs()) {
+        mem::swap(&mut extent.rows, &mut extent.length);
+        operands.iter_mut().for_each(|it| mem::swap(&mut it.items.inc, &mut it.items.stride));
+    }
+    if operands[lead].items.inc < 0 {
+        for Operand { items, .. } in &mut *operands {
+            (items.first, items.inc) = (items.at(0, extent.length - 1), -items.inc);
+        }
+    }
+    if extent.rows == 1
+        || operands.iter().all(|it| it.items.at(1, 0) == it.items.at(0, extent.length))
+    {
+        *extent = Extent { rows: 1, length: extent.rows * extent.length };
+        operands.iter_mut().for_each(|it| it.items.stride = 0);
+    }
+}

@@ -1,0 +1,116 @@
+// Reads a unit: a few items that are neighbours in one row of a strided operand.
+//
+// It takes two steps, so that a thread can start all its loads before it waits for any. A wide load
+// may cover gaps and other rows, but never leaves the operand's view.
+#pragma once
+#include "warp.cuh"
+
+enum class Access {
+  Aligned,   // A unit is whole vectors.
+  Shifted,   // A unit has the size of whole vectors, but may start within one.
+  Itemwise,  // A load for each item.
+  Repeated,  // A row is one item, many times.
+};
+
+DEVICE constexpr bool is_wide(Access access) {
+  return access == Access::Aligned || access == Access::Shifted;
+}
+
+// In bytes. Mirrors `Strided` in `strided.rs`.
+struct Strided {
+  u64 first;
+  i64 inc, stride;
+  u64 view_start, view_bytes;
+
+  // Where the step is known, a thread's loads can share one address.
+  template <class T, Access kAccess>
+  DEVICE u64 at(u64 row, i64 index) const {
+    return first + row * stride + index * step<T, kAccess>();
+  }
+  template <class T, Access kAccess>
+  DEVICE i64 step() const {
+    return is_wide(kAccess) ? sizeof(T) : kAccess == Access::Repeated ? 0 : inc;
+  }
+  DEVICE bool has(u64 address, u32 bytes) const {
+    return address - view_start < (view_bytes < bytes ? 0 : view_bytes - bytes + 1);
+  }
+};
+
+// Which of a unit's items lie in the row.
+struct Live {
+  int begin, end;
+
+  DEVICE bool any() const { return begin < end; }
+  DEVICE bool has(int k) const { return begin <= k && k < end; }
+};
+
+// Items that are not live come out as anything.
+template <class T, int kItems, Access kAccess>
+class Fetch {
+ public:
+  Fetch() = default;
+
+  // `index` is that of the unit's first item, live or not.
+  DEVICE Fetch(const Strided& from, u64 row, i64 index, Live live)
+      : address_(from.at<T, kAccess>(row, index)), live_(live) {
+    if constexpr (kIsWide) {
+      const u64 start = kAccess == Access::Shifted ? address_ & -16 : address_;
+      const bool whole = kAccess == Access::Aligned && live.begin == 0 && live.end == kItems;
+      at_edge_ = !whole & !from.has(start, sizeof loaded_);
+      UNROLL
+      for (int v = 0; v < kLoads; v++) {
+        if (live.any() && !at_edge_) loaded_[v] = load_global(reinterpret_cast<Vector*>(start) + v);
+      }
+    } else if constexpr (kAccess == Access::Repeated) {
+      if (live.any()) loaded_[0] = load_global(reinterpret_cast<T*>(address_));
+    } else {
+      load_items(from.inc, loaded_);
+    }
+  }
+
+  DEVICE void finish(T (&items)[kItems]) const {
+    if constexpr (kIsWide) {
+      u32 words[4 * kLoads];
+      copy_bytes(words, loaded_, sizeof words);
+      if constexpr (kAccess == Access::Shifted) shift_down(words, address_ % 16);
+      copy_bytes(items, words, sizeof items);
+      if (at_edge_) load_items(sizeof(T), items);
+    } else {
+      UNROLL
+      for (int k = 0; k < kItems; k++) items[k] = loaded_[k % kLoads];
+    }
+  }
+
+ private:
+  static constexpr bool kIsWide = is_wide(kAccess);
+  static constexpr int kLoads = kIsWide ? kItems * sizeof(T) / 16 + (kAccess == Access::Shifted)
+                                : kAccess == Access::Itemwise ? kItems
+                                                              : 1;
+
+  DEVICE void load_items(i64 inc, T (&items)[kItems]) const {
+    UNROLL
+    for (int k = 0; k < kItems; k++) {
+      if (live_.has(k)) items[k] = load_global(reinterpret_cast<T*>(address_ + k * inc));
+    }
+  }
+
+  // Only the steps that `T`'s alignment allows cost instructions.
+  static DEVICE void shift_down(u32 (&words)[4 * kLoads], u32 bytes) {
+    bytes &= -u32(alignof(T));
+    UNROLL
+    for (int k = 0; k + 2 < 4 * kLoads; k++) words[k] = bytes & 8 ? words[k + 2] : words[k];
+    UNROLL
+    for (int k = 0; k + 1 < 4 * kLoads; k++) words[k] = bytes & 4 ? words[k + 1] : words[k];
+    if constexpr (alignof(T) < 4) {
+      UNROLL
+      for (int k = 0; k + 1 < 4 * kLoads; k++) {
+        words[k] = funnel_shift(words[k], words[k + 1], bytes % 4 * 8);
+      }
+    }
+  }
+
+  If<kIsWide, Vector, T> loaded_[kLoads] = {};
+  u64 address_;
+  Live live_;
+  bool at_edge_;
+};

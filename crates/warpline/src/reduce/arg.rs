@@ -1,0 +1,165 @@
+//! Arg-min and arg-max.
+
+use std::marker::PhantomData;
+
+use half::{bf16, f16};
+
+use super::{Reduce, engine::Reduction};
+use crate::{
+    Device, Element, Error, Result, View, ViewMut, Widen,
+    op::{Machine, Value, field, number::Number, record},
+    strided::Extent,
+};
+
+/// A number that has an order: an integer or a float. This trait is sealed.
+pub trait Ordered: Element + Sealed {
+    /// What it is compared as. With an index, that leaves no padding.
+    #[doc(hidden)]
+    type Rank: Number + Widen<Self>;
+}
+
+pub trait Sealed {}
+
+macro_rules! ordered {
+    ($($($t:ty),* => $rank:ty;)*) => {$($(
+        impl Sealed for $t {}
+        impl Ordered for $t {
+            type Rank = $rank;
+        }
+    )*)*};
+}
+ordered! {
+    i8, i16, i32 => i32;
+    u8, u16, u32 => u32;
+    f16, bf16, f32 => f32;
+    i64 => i64;
+    u64 => u64;
+    f64 => f64;
+}
+
+/// Finds the index of the least or the greatest item of an array, or within each of its rows.
+///
+/// The lowest index wins a tie, the two zeros tie, and the first NaN wins over any number.
+///
+/// ```
+/// use warpline::{Device, Reduce};
+///
+/// let mut indices = [0; 2];
+/// Reduce::arg_max().rows(2, 3).run(&Device::cpu(), &[1, 5, 5, 9, 2, 6], &mut indices)?;
+/// assert_eq!(indices, [1, 0]);
+/// # Ok::<(), warpline::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use = "a reduction does nothing until it is run"]
+pub struct ArgReduce {
+    greatest: bool,
+    rows: Option<Extent>,
+}
+
+impl Reduce<'_, (), u64> {
+    /// Finds the index of the least item.
+    pub fn arg_min() -> ArgReduce {
+        ArgReduce { greatest: false, rows: None }
+    }
+
+    /// Finds the index of the greatest item.
+    pub fn arg_max() -> ArgReduce {
+        ArgReduce { greatest: true, rows: None }
+    }
+}
+
+impl ArgReduce {
+    /// Takes the input as `count` rows of `length` items, and gives an index within each.
+    pub fn rows(self, count: usize, length: usize) -> Self {
+        Self { rows: Some(Extent { rows: count, length }), ..self }
+    }
+
+    /// Writes one index, or one for each row.
+    ///
+    /// # Errors
+    ///
+    /// If a length is wrong, an argument is not on `device`, or a row is empty. Nothing is written then.
+    pub fn run<'v, T: Ordered>(
+        &self,
+        device: &Device,
+        input: impl Into<View<'v, T>>,
+        indices: impl Into<ViewMut<'v, u64>>,
+    ) -> Result<()> {
+        let (input, indices) = (input.into(), ("indices", indices.into()));
+        let result = match self.greatest {
+            true => super::run(device, Extreme::<T, true>::NEW, None, self.rows, input, indices),
+            false => super::run(device, Extreme::<T, false>::NEW, None, self.rows, input, indices),
+        };
+        result.map_err(|error| match error {
+            Error::EmptyTotal => {
+                Error::invalid("input", "is empty, so no item is the extreme".into())
+            }
+            other => other,
+        })
+    }
+}
+
+/// What items are compared by.
+pub trait Ranking: Copy + Send + Sync + 'static {
+    type Item: Element;
+    type Rank: Number;
+
+    fn rank<M: Machine>(item: Value<M, Self::Item>) -> Value<M, Self::Rank>;
+}
+
+impl<T: Ordered> Ranking for T {
+    type Item = T;
+    type Rank = T::Rank;
+
+    #[inline(always)]
+    fn rank<M: Machine>(item: Value<M, T>) -> Value<M, T::Rank> {
+        Value::widened(item)
+    }
+}
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+pub struct Candidate<Rank> {
+    rank: Rank,
+    low: u32,
+    high: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Extreme<By, const GREATEST: bool>(PhantomData<By>);
+
+impl<By, const GREATEST: bool> Extreme<By, GREATEST> {
+    pub const NEW: Self = Self(PhantomData);
+}
+
+impl<By: Ranking, const GREATEST: bool> Reduction<1> for Extreme<By, GREATEST> {
+    type Item = By::Item;
+    type Node = Candidate<By::Rank>;
+    type Output = u64;
+
+    #[inline(always)]
+    fn leaf<M: Machine>(
+        [item]: [Value<M, By::Item>; 1],
+        index: Value<M, u64>,
+    ) -> Value<M, Self::Node> {
+        let (rank, low, high) =
+            (By::rank(item), index.cast(), (index >> Value::constant(32)).cast());
+        record!(Candidate { rank, low, high })
+    }
+
+    #[inline(always)]
+    fn join<M: Machine>(
+        self,
+        left: Value<M, Self::Node>,
+        right: Value<M, Self::Node>,
+    ) -> Value<M, Self::Node> {
+        let (l, r) = (field!(left.rank), field!(right.rank));
+        let holds = if GREATEST { r.at_most(l) } else { l.at_most(r) };
+        Value::select(holds | l.unequal(l), left, right)
+    }
+
+    #[inline(always)]
+    fn finish<M: Machine>(best: Value<M, Self::Node>) -> Value<M, u64> {
+        field!(best.high).cast::<u64>() << Value::constant(32) | field!(best.low).cast()
+    }
+}

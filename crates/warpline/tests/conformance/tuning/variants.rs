@@ -1,0 +1,156 @@
+//! Every primitive against the oracle, under a seeded sample of its knobs' values.
+
+use std::sync::{Arc, Mutex};
+
+use rand::{Rng, SeedableRng, rngs::SmallRng};
+use warpline::{
+    __private::{Space, Tuner},
+    BatchCopy, Bins, Device, Error, Histogram, Reduce, Scan,
+    blas::{self, Layout},
+    op::Sum,
+};
+
+use crate::{
+    data::{assert_identical, random},
+    support::{gpus, is_emulated},
+};
+
+/// Picks a random point, and keeps it until it is told to pick again.
+struct Dice(Mutex<(SmallRng, Option<Chosen>)>);
+type Chosen = (Space, Vec<usize>);
+
+impl Tuner for Dice {
+    fn choose(&self, space: Space, _: &str, _: Vec<String>) -> Option<Vec<usize>> {
+        let (rng, chosen) = &mut *self.0.lock().unwrap();
+        let mut draw = || {
+            space
+                .knobs
+                .iter()
+                .map(|(_, values)| rng.random_range(0..values.len()))
+                .collect::<Vec<_>>()
+        };
+        let fresh = std::iter::repeat_with(&mut draw).find(|point| space.allows(point))?;
+        let (own, point) = chosen.get_or_insert((space.clone(), fresh));
+        (own.kernel == space.kernel).then(|| point.clone())
+    }
+}
+
+/// Gives `check` a length that takes the device through many rounds. It is repeated until enough
+/// variants have fitted.
+fn sample(check: impl Fn(&Device, &mut SmallRng, usize) -> warpline::Result<()>) {
+    for (seed, device) in (0..).zip(&gpus()) {
+        let (gpu, rng) = (device.gpu().unwrap(), &mut SmallRng::seed_from_u64(seed));
+        let dice = Arc::new(Dice(Mutex::new((SmallRng::seed_from_u64(!seed), None))));
+        // SAFETY: it compiles nothing itself.
+        unsafe { gpu.set_tuner(Some(dice.clone())) };
+        let mut left = if is_emulated(device) { 4 } else { 8 };
+        while left > 0 {
+            let result = check(device, rng, gpu.card().processors * 40_000 + 77);
+            let (space, point) = dice.0.lock().unwrap().1.take().expect("the call has knobs");
+            println!("{device}: {:?}", space.values_at(&point));
+            match result {
+                Err(Error::Unfit { .. }) => {}
+                result => left -= result.map(|()| 1).unwrap(),
+            }
+        }
+    }
+}
+
+#[test]
+fn scan() {
+    sample(|device, rng, length| {
+        let (items, keys) =
+            (random::<f32>(rng, length), Vec::from_iter((0..length).map(|at| (at / 99) as u8)));
+        let (mut on_device, by_key) = (device.upload(&items)?, rng.random());
+        match by_key {
+            true => Scan::inclusive(Sum)
+                .by_key(&device.upload(&keys)?)
+                .run_in_place(device, &mut on_device),
+            false => Scan::inclusive(Sum).run_in_place(device, &mut on_device),
+        }?;
+        let mut oracle = warpline_oracle::Scan::new(|a, b| a + b, None, false);
+        let want =
+            items.iter().enumerate().map(|(at, &item)| oracle.push(item, by_key && at % 99 == 0));
+        assert_identical(&on_device.to_vec()?, &want.collect::<Vec<_>>(), device);
+        Ok(())
+    });
+}
+
+#[test]
+fn histogram() {
+    sample(|device, rng, length| {
+        let (samples, bins) = (random::<u16>(rng, length), [64, 1 << 16][rng.random_range(0..2)]);
+        let (mut counts, mut want) = (device.zeros::<u32>(bins)?, vec![0; bins]);
+        Histogram::new(Bins::even(0, 1 << 16, bins)?).run(
+            device,
+            device.upload(&samples)?.slice(1..),
+            &mut counts,
+        )?;
+        samples[1..].iter().for_each(|&sample| want[(usize::from(sample) * bins) >> 16] += 1);
+        assert_identical(&counts.to_vec()?, &want, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn copy() {
+    sample(|device, rng, length| {
+        let source = random::<u8>(rng, 50_000);
+        let size = |k: usize| {
+            rng.random_range(
+                0..[128, 40, 1100, 128, 9, 128, 1, 40_000][if k % 97 == 5 { 7 } else { k % 7 }],
+            )
+        };
+        let lengths: Vec<u32> = (0..length / 200).map(size).collect();
+        let starts: Vec<u32> = lengths.iter().map(|_| rng.random_range(0..10_000)).collect();
+        let range = |(&start, &length): (&u32, &u32)| &source[start as usize..][..length as usize];
+        let want: Vec<u8> = starts.iter().zip(&lengths).flat_map(range).copied().collect();
+        let (mut offsets, mut target) =
+            (device.zeros::<u32>(starts.len() + 1)?, device.zeros(want.len())?);
+        BatchCopy::gather(&device.upload(&starts)?, &device.upload(&lengths)?, &mut offsets).run(
+            device,
+            &device.upload(&source)?,
+            &mut target,
+        )?;
+        assert_identical(&target.to_vec()?, &want, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn elementwise() {
+    sample(|device, rng, length| {
+        let (n, inc) = ([3, 127, 5000][rng.random_range(0..3)], rng.random_range(1..3));
+        let layout = Layout::new(n).inc(inc as isize).batches(length / n, inc * n + 1);
+        let [x, mut y] = [0; 2].map(|_| random::<f32>(rng, layout.span().unwrap()));
+        let mut on_device = device.upload(&y)?;
+        blas::axpy(device, 0.3, &device.upload(&x)?, layout, &mut on_device, layout)?;
+        (0..length / n * n)
+            .map(|k| k / n * (inc * n + 1) + k % n * inc)
+            .for_each(|at| y[at] += 0.3 * x[at]);
+        assert_identical(&on_device.to_vec()?, &y, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn reduce() {
+    sample(|device, rng, length| {
+        let items = random::<f32>(rng, length);
+        let input = device.upload(&items)?;
+        for n in [127, length / 2] {
+            let (rows, mut sums) =
+                ((length / n).min(300), device.zeros::<f32>((length / n).min(300))?);
+            Reduce::new(Sum).rows(rows, n).run(device, input.slice(..rows * n), &mut sums)?;
+            let sum = |row: &[f32]| {
+                warpline_oracle::reduce(row.iter().copied(), None, |a, b| a + b).unwrap()
+            };
+            assert_identical(
+                &sums.to_vec()?,
+                &items.chunks(n).take(rows).map(sum).collect::<Vec<_>>(),
+                device,
+            );
+        }
+        Ok(())
+    });
+}
