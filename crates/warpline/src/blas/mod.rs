@@ -34,6 +34,8 @@
 //! | `inc <= 0` | Means the same in every routine | `scal`, `asum` and `iamax` do nothing |
 //! | Layouts | Are checked against their buffers and for overlaps | Are trusted |
 //! | [`rotg`], [`rotmg`] | Take a layout, and so any number of pairs | Take one pair for each batch |
+//! | [`rotmg`] that rescales twice | Keeps the whole matrix, as OpenBLAS does | The reference resets two of its entries |
+//! | [`rotmg`] of an infinite scale | Returns | The reference does not |
 
 mod batch;
 mod givens;
