@@ -53,6 +53,7 @@ DEVICE u64 wide_block_index() { return u64(blockIdx.y) * gridDim.x + blockIdx.x;
 DEVICE void* shared_memory() { return services->shared_memory(); }
 
 DEVICE int leading_zeros(u64 x) { return x ? __builtin_clzll(x) : 64; }
+DEVICE int trailing_zeros(u32 x) { return x ? __builtin_ctz(x) : 32; }
 DEVICE int count_ones(u64 x) { return __builtin_popcountll(x); }
 DEVICE u64 reverse_bits(u64 x) {
   u64 reversed = 0;
@@ -80,8 +81,23 @@ DEVICE u64 lanes_where(bool vote) {
   return lanes;
 }
 
-DEVICE u64 load_relaxed(const u64* from) { return services->load_relaxed(from); }
-DEVICE void store_relaxed(u64* to, u64 word) { services->store_relaxed(to, word); }
+DEVICE u64 lanes_with(u32 byte) {
+  const u32* const bytes = services->meet_warp(byte);
+  u64 lanes = 0;
+  for (int lane = 0; lane < kWarpSize; lane++) lanes |= u64(u8(bytes[lane]) == u8(byte)) << lane;
+  return lanes;
+}
+
+template <class Word>
+DEVICE Word load_relaxed(const Word* from) {
+  services->poll(from);
+  return *static_cast<const volatile Word*>(from);
+}
+template <class Word, class Value>
+DEVICE void store_relaxed(Word* to, Value word) {
+  services->post();
+  *to = word;
+}
 
 // A thread is never interrupted, except where it says so: between looking and acting.
 struct SharedAddress {

@@ -45,7 +45,8 @@ struct Thread {
   const Word* watched = nullptr;
   Word unchanged;
   // Loading one address again and again with no store in between is a spin.
-  const Word* polled = nullptr;
+  unsigned loads = 0;
+  const void* polled = nullptr;
   Word stores_at_poll;
   int polls;
 
@@ -128,23 +129,25 @@ class Chip {
     pause();  // Or the last to arrive would always be the first to leave.
   }
 
-  Word load(const Word* from) {
+  // A thread that keeps coming back to one address, with nothing stored meanwhile, is waiting. The
+  // address to look out for is taken ever more seldom, so a loop of any length is found.
+  void poll(const void* from) {
     Thread& thread = self();
-    if (!thread.polled || thread.stores_at_poll != stores_) {
+    if (!thread.polled || thread.stores_at_poll != stores_) thread.loads = 0;
+    if (thread.loads == 0 || (thread.loads >= 16 && (thread.loads & (thread.loads - 1)) == 0)) {
       thread.polled = from, thread.stores_at_poll = stores_, thread.polls = 0;
     } else if (thread.polled == from && ++thread.polls == 2) {
       await_change(stores_);
     }
-    return *from;
+    thread.loads++;
   }
 
   void give_way() {
     if (one_in(4)) preempted_ = true, pause();
   }
 
-  void store(Word* to, Word word) {
+  void post() {
     give_way();  // Lets others see some words of a value before the rest.
-    *to = word;
     stores_++;
   }
 
@@ -295,8 +298,8 @@ const Services kServices = {
       chip->meet(warp.barrier, warp.size);
       return words;
     },
-    .load_relaxed = [](const Word* from) { return chip->load(from); },
-    .store_relaxed = [](Word* to, Word word) { chip->store(to, word); },
+    .poll = [](const void* from) { chip->poll(from); },
+    .post = [] { chip->post(); },
     .bulk_load = [](void* to, const void* from, int bytes,
                     Word* landed) { chip->bulk_load(to, from, bytes, landed); },
     // As on the hardware, only the phase's parity is known.

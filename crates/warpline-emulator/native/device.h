@@ -25,8 +25,9 @@ struct Services {
   void (*sync_block)();
   // Waits for the whole warp, and returns the word that each of its lanes brought.
   const unsigned* (*meet_warp)(unsigned word);
-  unsigned long long (*load_relaxed)(const unsigned long long* from);
-  void (*store_relaxed)(unsigned long long* to, unsigned long long word);
+  // These come just before a load and a store through which blocks signal to each other.
+  void (*poll)(const void* from);
+  void (*post)();
   void (*bulk_load)(void* to, const void* from, int bytes, unsigned long long* landed);
   void (*bulk_wait)(unsigned long long* landed, unsigned use);
 };

@@ -44,7 +44,7 @@ pub fn expand(function: ItemFn) -> Result<TokenStream> {
 
         #[doc(hidden)]
         #[allow(non_camel_case_types)]
-        #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
+        #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::default::Default)]
         #vis struct #name {}
 
         const _: () = {
@@ -65,6 +65,20 @@ pub fn expand(function: ItemFn) -> Result<TokenStream> {
                     #body
                 }
             }
+
+            impl #name {
+                /// Gives a parameter that follows the items.
+                #[allow(dead_code)]
+                #vis fn with<'a, A: ::warpline::Element>(
+                    self,
+                    value: impl ::core::convert::Into<::warpline::Scalar<'a, A>>,
+                ) -> ::warpline::op::With<'a, Self, (A,)> {
+                    ::warpline::op::With::__first(value.into())
+                }
+            }
+
+            #[automatically_derived]
+            impl __warpline::Code for #name {}
 
             // SAFETY: the body is built from `Value`'s operations alone, which are pure and total.
             #[automatically_derived]

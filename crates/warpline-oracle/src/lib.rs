@@ -5,8 +5,12 @@
 pub mod blas;
 mod copy;
 mod histogram;
+mod order;
 mod scan;
+mod select;
 
 pub use copy::{Copied, copy};
 pub use histogram::{Bins, Number};
+pub use order::{argsort, bisect};
 pub use scan::{Scan, reduce};
+pub use select::{runs, selected};

@@ -126,6 +126,42 @@ pub enum Error {
         capacity: usize,
     },
 
+    /// A fault in the data: more items or runs were found than an output holds. It has the first of them.
+    #[error("{needed} items or runs were found, but the output holds {capacity}")]
+    #[non_exhaustive]
+    OutputTooSmall {
+        /// How many were found.
+        needed: usize,
+        /// The length of the shortest output.
+        capacity: usize,
+    },
+
+    /// A fault in the data: offsets descend, or leave their array.
+    #[error("offset {index} is less than the one before it, or outside the input")]
+    #[non_exhaustive]
+    BadOffset {
+        /// The lowest index of such an offset.
+        index: usize,
+    },
+
+    /// A fault in the data: an index of a gather or a scatter is out of bounds.
+    #[error("the index at position {position} is out of bounds, and was skipped")]
+    #[non_exhaustive]
+    BadIndex {
+        /// The lowest position of such an index.
+        position: usize,
+    },
+
+    /// A fault in the data: a view's [limit](crate::View::limit) is past its end.
+    #[error("a view of {length} items is limited to {count}, which is past its end")]
+    #[non_exhaustive]
+    CountPastEnd {
+        /// The limit.
+        count: u64,
+        /// The view's length.
+        length: usize,
+    },
+
     /// Hundreds of calls found faults in their data before any was looked for.
     #[error(
         "more calls found faults in their data than could be recorded: any buffer may be wrong"
@@ -182,7 +218,7 @@ pub enum Error {
         name: String,
     },
 
-    /// Work that was being [captured](crate::gpu::Gpu::capture) did what a graph cannot.
+    /// Work that was being [captured](crate::Device::capture) did what a graph cannot.
     #[error("work that is captured in a graph cannot {action}")]
     #[non_exhaustive]
     Capturing {

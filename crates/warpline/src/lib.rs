@@ -22,6 +22,7 @@
 extern crate self as warpline;
 
 pub mod blas;
+mod column;
 pub mod copy;
 mod cpu;
 mod device;
@@ -29,28 +30,47 @@ mod element;
 mod elementwise;
 mod error;
 mod files;
+mod gather;
 pub mod gpu;
 pub mod histogram;
+pub mod map;
 pub mod op;
+mod order;
+mod outlet;
 pub mod reduce;
+mod rounds;
 pub mod runs;
 mod scan;
+mod search;
+pub mod select;
+mod sort;
 mod strided;
 pub mod tuning;
 
+pub use column::Integer;
 #[doc(inline)]
 pub use copy::BatchCopy;
-pub use device::{Buffer, Device, DeviceOptions, Scalar, View, ViewMut};
+pub use device::{
+    Buffer, Device, DeviceOptions, Graph, Limited, LimitedMut, Scalar, View, ViewMut,
+};
 pub use element::{Element, Widen};
 pub use error::{Error, Result};
+pub use gather::{Gather, Scatter};
 pub use half::{bf16, f16};
 #[doc(inline)]
 pub use histogram::{Bins, Histogram};
+#[doc(inline)]
+pub use map::Map;
 pub use num_complex::Complex;
 pub use op::{Combine, Operator};
+pub use order::Ordered;
 #[doc(inline)]
 pub use reduce::Reduce;
 pub use scan::Scan;
+pub use search::Search;
+#[doc(inline)]
+pub use select::{RunLengthEncode, Select};
+pub use sort::Sort;
 /// Makes a struct of [`Element`](trait@Element)s an element.
 ///
 /// The struct must take 1 to 256 bytes and have no padding; anything else is a compile error. It
@@ -73,7 +93,10 @@ pub mod __private {
     pub use crate::{
         element::{Field, Leaf, field_id},
         gpu::tuned::{NOT_YET_COMPILED, Tuner},
-        op::value::{Host, Machine, Value},
+        op::{
+            function::Code,
+            value::{Host, Machine, Value},
+        },
         tuning::knobs::{Space, Values},
     };
 }

@@ -18,14 +18,14 @@ pub(super) fn batch(race: &mut Race, cold_seconds: f64, run: Run) -> Result<Back
 
 pub(super) fn graph(race: &mut Race, cold_seconds: f64, run: Run) -> Result<BackToBack> {
     let device = race.rig.device.clone();
-    let gpu = device.gpu().ok_or("the CPU has no graphs")?;
+    device.gpu().ok_or("the CPU has no graphs")?;
     let wanted = runs_for(cold_seconds);
     let (per_graph, replays) = (wanted.min(RUNS_PER_GRAPH), wanted.div_ceil(RUNS_PER_GRAPH));
     // SAFETY: a case has its device to itself. A capture that frees anything fails, and nothing of
     // the benchmark's runs between the capture and the last replay.
     let seconds = unsafe {
-        let graph = gpu.capture(|| run(per_graph))?;
-        time(race, replays, &mut |count| Ok((0..count).try_for_each(|_| graph.replay())?))?
+        let mut graph = device.capture(&mut (), |()| run(per_graph))?;
+        time(race, replays, &mut |count| (0..count).try_for_each(|_| graph.replay(&mut ())))?
     };
     let runs = per_graph * replays;
     Ok(BackToBack { runs, mean: seconds / runs as f64 })

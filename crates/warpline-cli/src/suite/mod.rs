@@ -1,10 +1,17 @@
 //! The benchmark suite.
 
+mod arrays;
+mod axis;
 mod blas;
 mod copy;
 mod histogram;
+mod indexed;
+mod limit;
+mod map;
 mod reduce;
 mod scan;
+mod select;
+mod sort;
 
 use rayon::prelude::*;
 use warpline_bench::{Axis, Benchmark, Result, State};
@@ -16,13 +23,29 @@ pub fn all() -> Vec<Benchmark> {
         copy::benchmarks(),
         blas::benchmarks(),
         reduce::benchmarks(),
+        axis::benchmarks(),
+        select::benchmarks(),
+        sort::benchmarks(),
+        map::benchmarks(),
+        indexed::benchmarks(),
+        limit::benchmarks(),
     ]
     .concat()
 }
 
 /// What `warpline tune` runs. Each combination of `{ct}` values is one of the library's workloads.
 pub fn tuning() -> Vec<Benchmark> {
-    vec![scan::tuning(), histogram::tuning(), copy::tuning(), blas::tuning(), reduce::tuning()]
+    vec![
+        scan::tuning(),
+        histogram::tuning(),
+        copy::tuning(),
+        blas::tuning(),
+        reduce::tuning(),
+        axis::tuning(),
+        select::tuning(),
+        sort::tuning(),
+        indexed::tuning(),
+    ]
 }
 
 /// Axes that move together, from a table with a line for each case. Its first line names them.

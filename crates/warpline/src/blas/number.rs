@@ -52,7 +52,7 @@ pub trait Float: Number<Computed = Self> {
 }
 
 /// `f32` or `f64`. This trait is sealed.
-pub trait Real: Float<Real = Self> + crate::reduce::Ordered {
+pub trait Real: Float<Real = Self> + crate::Ordered {
     #[doc(hidden)]
     fn modified_givens_of<M: Machine>(items: ModifiedGivens<M, Self>) -> ModifiedGivens<M, Self>;
     #[doc(hidden)]

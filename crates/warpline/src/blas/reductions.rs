@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 
 use super::{Float, Layout, Number, norm::Squares};
 use crate::{
-    Device, Error, Result, View, ViewMut,
+    Device, Error, Ordered, Result, View, ViewMut,
     device::ScalarSource,
     error::check_length,
-    op::{Host, Machine, Value},
+    op::{Bindings, Host, Machine, Parameters, Value},
     reduce::{
-        Extreme, Ordered, Ranking,
+        Extreme, Ranking,
         engine::{Job, Reduction},
     },
     strided::Strided,
@@ -110,7 +110,7 @@ fn pair<T: Number>(
 }
 
 /// The inputs must have been checked against the layout's extent.
-fn run<R: Reduction<N>, const N: usize>(
+fn run<R: Reduction<N, List = ()>, const N: usize>(
     device: &Device,
     reduction: R,
     inputs: [Strided; N],
@@ -121,8 +121,15 @@ fn run<R: Reduction<N>, const N: usize>(
     check_length("results", results.len(), layout.batch_count(), "one for each batch")?;
     // Elsewhere an initial zero would spoil a sum of -0.
     let init = (layout.n() == 0).then(|| ScalarSource::Host(Value::<Host, _>::zeroed().get()));
-    let job =
-        Job { reduction, extent: layout.extent(), inputs, init, output: results.as_mut_ptr() };
+    let job = Job {
+        reduction,
+        bindings: Bindings::NONE,
+        rows: layout.batch_count(),
+        length: layout.n().into(),
+        inputs,
+        init,
+        output: results.as_mut_ptr(),
+    };
     // SAFETY: everything has been checked, and the routine that called this holds the borrows.
     unsafe { job.run(device) }
 }
@@ -134,11 +141,13 @@ macro_rules! reduction {
         type Item = $item;
         type Node = $node;
         type Output = $output;
+        type List = ();
 
         #[inline(always)]
         fn leaf<M: Machine>(
             $items: [Value<M, $item>; $count],
             _: Value<M, u64>,
+            _: Parameters<M, ()>,
         ) -> Value<M, $node> {
             $leaf
         }

@@ -235,12 +235,7 @@ fn parameter<T: Element>(
     scalar: &Scalar<'_, T>,
     layout: Layout,
 ) -> Result<Operand> {
-    let values = match &scalar.0 {
-        ScalarSource::Host(value) => {
-            return Ok(Operand { items: Strided::repeating(value), on_host: true });
-        }
-        ScalarSource::Device(values) => *values,
-    };
+    let ScalarSource::Device(values) = scalar.0 else { return Ok(Operand::parameter(scalar)) };
     device.check_owns(argument, values)?;
     let (length, batches) = (values.len(), layout.batch_count());
     if length != 1 && length != batches {
@@ -248,7 +243,7 @@ fn parameter<T: Element>(
             format!("has {length} items, but needs 1, or one for each of {batches} batches");
         return Err(Error::invalid(argument, problem));
     }
-    Ok(Strided::new(values, 0, 0, usize::from(length > 1)).into())
+    Ok(Operand::parameter(scalar))
 }
 
 /// Checks an output that has an item for each place of a valid layout, with no gaps.

@@ -1,7 +1,11 @@
 //! A batched copy whose arguments have passed their checks.
 
-use super::column::{Column, RawColumn};
-use crate::{Device, Result};
+use crate::{
+    Device, Result,
+    column::{Column, RawColumn},
+    device::Length,
+    gpu::Marked,
+};
 
 /// No memory has so many items, so sums of lengths below it do not overflow at once.
 pub const LONGEST: u64 = 1 << 48;
@@ -33,14 +37,15 @@ pub struct Job<'a> {
     pub origin: Origin<'a>,
     pub placement: Placement<'a>,
     pub lengths: Column<'a>,
+    pub count: Length,
     pub item_bytes: usize,
     /// With pointers, these are null and endless.
     pub source: *const u8,
     pub source_length: u64,
     pub target: *mut u8,
     pub target_length: u64,
-    /// The target's buffer, which a fault marks.
-    pub buffer: u64,
+    /// The target's buffer, and the offsets'.
+    pub buffers: Marked,
 }
 
 // SAFETY: the pointers are to plain data, and threads that share a job write disjoint parts.

@@ -1,17 +1,19 @@
 //! Batched copies, and the types that describe their ranges.
 
-mod column;
 mod cpu;
 mod gpu;
 mod job;
 
 use std::ptr;
 
-pub use column::Integer;
-use column::{Column, ColumnMut};
 use job::{Job, LONGEST, Origin, Placement};
 
-use crate::{Device, Element, Error, Result, View, ViewMut, error::check_length};
+use crate::{
+    Device, Element, Error, Integer, Limited, Result, View, ViewMut,
+    column::{Column, ColumnMut},
+    device::{Length, Limit},
+    error::check_length,
+};
 
 /// Copies many ranges of any sizes, from one source into one target, in one call.
 ///
@@ -29,7 +31,7 @@ use crate::{Device, Element, Error, Result, View, ViewMut, error::check_length};
 ///
 /// Starts and lengths count items, and live on the device, where earlier work may still be writing
 /// them. Ranges may be empty, and sources may overlap. Where targets overlap, the bytes are
-/// unspecified.
+/// unspecified. A [limit](View::limit) on the lengths or rows is one on the number of ranges.
 ///
 /// # Faults
 ///
@@ -44,6 +46,7 @@ use crate::{Device, Element, Error, Result, View, ViewMut, error::check_length};
 pub struct BatchCopy<'a> {
     origin: Origin<'a>,
     lengths: Column<'a>,
+    limit: Limit<'a>,
     /// Without these, the ranges are packed.
     target_starts: Option<Column<'a>>,
     offsets: Option<ColumnMut<'a>>,
@@ -54,7 +57,7 @@ impl<'a> BatchCopy<'a> {
     pub fn new<S: Integer, T: Integer, L: Integer>(
         source_starts: impl Into<View<'a, S>>,
         target_starts: impl Into<View<'a, T>>,
-        lengths: impl Into<View<'a, L>>,
+        lengths: impl Into<Limited<'a, L>>,
     ) -> Self {
         Self {
             origin: Origin::Starts(Column::new(source_starts)),
@@ -73,7 +76,7 @@ impl<'a> BatchCopy<'a> {
     /// ```
     pub fn gather<S: Integer, L: Integer, O: Integer>(
         source_starts: impl Into<View<'a, S>>,
-        lengths: impl Into<View<'a, L>>,
+        lengths: impl Into<Limited<'a, L>>,
         offsets: impl Into<ViewMut<'a, O>>,
     ) -> Self {
         let (origin, offsets) =
@@ -85,7 +88,7 @@ impl<'a> BatchCopy<'a> {
     /// `source_offsets[r + 1]`.
     pub fn take<S: Integer, R: Integer, O: Integer>(
         source_offsets: impl Into<View<'a, S>>,
-        rows: impl Into<View<'a, R>>,
+        rows: impl Into<Limited<'a, R>>,
         offsets: impl Into<ViewMut<'a, O>>,
     ) -> Self {
         let (origin, offsets) =
@@ -96,7 +99,7 @@ impl<'a> BatchCopy<'a> {
     /// Fills range `i` with item `i` of the source.
     pub fn fill<T: Integer, L: Integer>(
         target_starts: impl Into<View<'a, T>>,
-        lengths: impl Into<View<'a, L>>,
+        lengths: impl Into<Limited<'a, L>>,
     ) -> Self {
         Self { target_starts: Some(Column::new(target_starts)), ..Self::repeat(lengths) }
     }
@@ -110,10 +113,12 @@ impl<'a> BatchCopy<'a> {
     /// assert_eq!(&decoded, b"aaac");
     /// # Ok::<(), warpline::Error>(())
     /// ```
-    pub fn repeat<L: Integer>(lengths: impl Into<View<'a, L>>) -> Self {
+    pub fn repeat<L: Integer>(lengths: impl Into<Limited<'a, L>>) -> Self {
+        let Limited { view, limit } = lengths.into();
         Self {
             origin: Origin::Values,
-            lengths: Column::new(lengths),
+            lengths: Column::new(view),
+            limit,
             target_starts: None,
             offsets: None,
         }
@@ -172,18 +177,23 @@ impl<'a> BatchCopy<'a> {
             device.check_owns("offsets", offsets.bytes)?;
             check_length("offsets", offsets.len(), count + 1, "one for each range, and the end")?;
         }
-        let packed = Placement::Packed(self.offsets.as_mut().map(ColumnMut::raw));
+        let offsets = self.offsets.as_mut().map(ColumnMut::raw);
+        let (packed, buffers) = (
+            Placement::Packed(offsets),
+            [target.as_view().buffer(), offsets.map_or(0, |it| it.buffer), 0],
+        );
         let job = Job {
             device,
             origin: self.origin,
             placement: self.target_starts.map_or(packed, Placement::Starts),
             lengths: self.lengths,
+            count: self.limit.resolve(device, count, buffers)?,
             item_bytes,
             source: source.as_ptr(),
             source_length: source_length as u64,
             target: target.as_mut_ptr(),
             target_length: (target.len() / item_bytes) as u64,
-            buffer: target.as_view().buffer(),
+            buffers,
         };
         job.run()
     }
@@ -221,12 +231,13 @@ impl PointerCopy<'_> {
             origin: Origin::Pointers(self.sources),
             placement: Placement::Pointers(self.targets),
             lengths: self.sizes,
+            count: Length::from(self.sizes.len()),
             item_bytes: self.item_bytes,
             source: ptr::null(),
             source_length: LONGEST,
             target: ptr::null_mut(),
             target_length: u64::MAX,
-            buffer: 0,
+            buffers: [0; _],
         };
         job.run()
     }

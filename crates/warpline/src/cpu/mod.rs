@@ -6,8 +6,9 @@
 
 pub mod lanes;
 pub mod memory;
+pub mod pack;
 pub mod relay;
 mod share;
 pub mod tree;
 
-pub use share::{TASK_BYTES, share};
+pub use share::{Shared, TASK_BYTES, share};

@@ -17,3 +17,30 @@ pub fn share(count: usize, bytes_each: usize, work: &(dyn Fn(Range<usize>) + Syn
     let tasks = (0..count.div_ceil(task)).into_par_iter();
     tasks.for_each(|at| work(at * task..count.min((at + 1) * task)));
 }
+
+/// An array of which threads write disjoint parts.
+pub struct Shared<T>(*mut T);
+
+// SAFETY: the items are plain data, and each access is `unsafe`.
+unsafe impl<T: Copy> Sync for Shared<T> {}
+// SAFETY: as above.
+unsafe impl<T: Copy> Send for Shared<T> {}
+
+impl<T> Shared<T> {
+    pub fn new(start: *mut T) -> Self {
+        Self(start)
+    }
+
+    #[inline(always)]
+    pub fn at(self, index: usize) -> *mut T {
+        self.0.wrapping_add(index)
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Shared<T> {}

@@ -1,6 +1,8 @@
 //! Places to compute, and their memory.
 
 mod buffer;
+mod graph;
+mod limit;
 mod options;
 mod scalar;
 mod view;
@@ -9,6 +11,9 @@ use std::{fmt, ptr, str::FromStr, sync::Arc};
 
 pub use buffer::Buffer;
 pub(crate) use buffer::{ALIGNMENT, room_for};
+pub use graph::Graph;
+pub(crate) use limit::{Length, Limit};
+pub use limit::{Limited, LimitedMut};
 pub use options::DeviceOptions;
 pub use scalar::Scalar;
 pub(crate) use scalar::Source as ScalarSource;
@@ -159,7 +164,7 @@ impl Device {
         self.gpu().map_or(0, Gpu::scratch_bytes)
     }
 
-    /// Frees that memory. The next call that needs it allocates it again.
+    /// Frees that memory, but for what a [graph](Self::capture) has used. The next call that needs it allocates it again.
     pub fn release_scratch(&self) {
         if let Some(gpu) = self.gpu() {
             gpu.release_scratch();

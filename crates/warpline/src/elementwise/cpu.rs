@@ -13,8 +13,9 @@ use crate::{
 /// As for [`super::run`].
 pub(super) unsafe fn run<U: Update<N>, const N: usize>(extent: Extent, operands: [Strided; N]) {
     let sizes = U::Items::SIZES;
-    let is_dense = (0..N).all(|k| operands[k].inc == dense_inc::<U, N>(k));
-    let bytes = (0..N).filter(|&k| U::ROLES[k] != Role::Parameter).map(|k| sizes[k]).sum();
+    let is_dense =
+        (0..N).all(|k| U::ROLES[k] == Role::Unused || operands[k].inc == dense_inc::<U, N>(k));
+    let bytes = (0..N).filter(|&k| U::ROLES[k].streams()).map(|k| sizes[k]).sum();
     share(extent.rows * extent.length, bytes, &|places| {
         // SAFETY: the caller vouches for all places, and each is in one range.
         with_modern_instructions(
@@ -31,7 +32,11 @@ pub(super) unsafe fn run<U: Update<N>, const N: usize>(extent: Extent, operands:
 
 #[inline(always)]
 fn dense_inc<U: Update<N>, const N: usize>(k: usize) -> isize {
-    if U::ROLES[k] == Role::Parameter { 0 } else { U::Items::SIZES[k] as isize }
+    match U::ROLES[k] {
+        Role::Parameter | Role::Unused => 0,
+        Role::Place => 1,
+        _ => U::Items::SIZES[k] as isize,
+    }
 }
 
 /// Updates some places, which are numbered row after row. If `DENSE`, the compiler knows the steps.
@@ -58,6 +63,12 @@ unsafe fn sweep<U: Update<N>, const N: usize, const DENSE: bool>(
             // SAFETY: as above.
             unsafe {
                 U::Items::read(&mut items, |k| place(k, U::ROLES[k].reads() && !is_fixed(k)));
+                let mut numbers: [_; N] =
+                    array::from_fn(|k| starts[k].wrapping_offset(step * inc(k)).addr() as u64);
+                let numbers = numbers.as_mut_ptr();
+                U::Items::read(&mut items, |k| {
+                    (U::ROLES[k] == Role::Place).then_some(numbers.add(k).cast())
+                });
                 U::Items::write(U::apply(items), |k| place(k, U::ROLES[k].writes()));
             }
         }

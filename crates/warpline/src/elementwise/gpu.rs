@@ -8,22 +8,22 @@ use super::{
 };
 use crate::{
     Result,
+    device::Length,
     gpu::{self, Gpu, Kernel, constants},
     op::Source,
     strided::{Extent, Strided},
 };
 
-/// The largest value of the host's: a modified rotation of `f64`s.
-const HOST_BYTES: usize = 40;
+/// Of the host's values, back to back: three of the largest elements.
+const HOST_BYTES: usize = 3 * 256;
 
 /// Mirrors `Arguments` in `kernel.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Arguments {
     operands: [Strided; MOST_OPERANDS],
-    host_values: [[u8; HOST_BYTES]; MOST_OPERANDS],
     rows: usize,
-    length: usize,
+    length: Length,
     row_units: usize,
     skew_mask: usize,
     step_rows: u32,
@@ -39,12 +39,19 @@ struct Description<'a> {
     define: fn(&mut Source) -> Vec<String>,
 }
 
+impl Description<'_> {
+    fn host_offset(&self, operand: usize) -> usize {
+        (0..operand).filter(|&k| self.roles[k] == Role::Parameter).map(|k| self.sizes[k]).sum()
+    }
+}
+
 /// # Safety
 ///
-/// As for [`super::run`].
+/// As for [`super::run_limited`].
 pub(super) unsafe fn run<U: Update<N>, const N: usize>(
     gpu: &Gpu,
-    extent: Extent,
+    rows: usize,
+    length: Length,
     operands: &[Operand; N],
 ) -> Result<()> {
     let update = Description {
@@ -54,22 +61,24 @@ pub(super) unsafe fn run<U: Update<N>, const N: usize>(
         define: |source| U::Items::define(source, U::apply).into(),
     };
     // SAFETY: the contract is the same.
-    unsafe { launch(gpu, &update, extent, operands) }
+    unsafe { launch(gpu, &update, rows, length, operands) }
 }
 
 unsafe fn launch(
     gpu: &Gpu,
     update: &Description<'_>,
-    extent: Extent,
+    rows: usize,
+    length: Length,
     operands: &[Operand],
 ) -> Result<()> {
+    let extent = Extent { rows, length: length.most };
     let workload = Workload::of(operands, update.roles, update.sizes);
     let (Shape { variant, grid, grain, row_units }, kernel) =
         gpu.prepare_tuned(workload, Knobs::DEFAULT, |knobs| {
             let shape = Shape::plan(
                 gpu.card(),
                 (workload, knobs),
-                extent,
+                (extent, length.is_limited()),
                 operands,
                 update.roles,
                 update.sizes,
@@ -80,26 +89,26 @@ unsafe fn launch(
         })?;
     let mut arguments = Arguments {
         operands: [operands[0].items; _],
-        host_values: [[0; _]; _],
-        rows: extent.rows,
-        length: extent.length,
+        rows,
+        length,
         row_units,
         skew_mask: grain - 1,
         step_rows: (variant.threads / row_units) as u32,
         step_units: (variant.threads % row_units) as u32,
     };
+    let mut host_values = [0u8; HOST_BYTES];
     for (k, operand) in operands.iter().enumerate() {
         arguments.operands[k] = operand.items;
         if operand.on_host {
-            let value = &mut arguments.host_values[k][..update.sizes[k]];
+            let value = &mut host_values[update.host_offset(k)..][..update.sizes[k]];
             // SAFETY: the operand is one value of that size.
             unsafe {
                 ptr::copy_nonoverlapping(operand.items.first, value.as_mut_ptr(), value.len())
             };
         }
     }
-    // SAFETY: that is the kernel's parameter, and the caller vouches for the operands.
-    unsafe { kernel.launch(grid, &[(&arguments).into()]) }
+    // SAFETY: these are the kernel's parameters, and the caller vouches for the operands.
+    unsafe { kernel.launch(grid, &[(&arguments).into(), (&host_values).into()]) }
 }
 
 fn compile(gpu: &Gpu, update: &Description<'_>, variant: &Variant) -> Result<Kernel> {
@@ -107,7 +116,9 @@ fn compile(gpu: &Gpu, update: &Description<'_>, variant: &Variant) -> Result<Ker
     let mut source = Source::new();
     let types = (update.define)(&mut source);
     let operand = |(k, name)| match (variant.accesses[k], update.roles[k] as Role) {
-        (None, _) => format!("HostValue<{name}, {k}>{{}}"),
+        (_, Role::Unused) => format!("Unused<{name}>{{}}"),
+        (_, Role::Place) => format!("Place<{k}>{{}}"),
+        (None, _) => format!("HostValue<{name}, {}>{{}}", update.host_offset(k)),
         (Some(access), role) => {
             format!(
                 "Operand<{name}, {k}, Access::{access:?}, {}, {}>{{}}",
@@ -119,8 +130,10 @@ fn compile(gpu: &Gpu, update: &Description<'_>, variant: &Variant) -> Result<Ker
     let operands: Vec<_> = types.iter().enumerate().map(operand).collect();
     let constants = constants! {
         kMostOperands: MOST_OPERANDS,
-        kHostBytes: HOST_BYTES,
+        kHostBytes: update.host_offset(types.len()).max(1),
         kLead: lead(update.roles),
+        kLeadBytes: update.sizes[lead(update.roles)],
+        kTurns: variant.turns,
         kItems: variant.items,
         kDepth: variant.depth,
         kThreads: variant.threads,

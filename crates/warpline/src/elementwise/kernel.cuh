@@ -6,16 +6,23 @@
 //
 // `gpu.rs` defines, ahead of this file:
 //   apply      takes an item of each operand, and then a reference to each one's new value
-//   OPERANDS   an `Operand` or a `HostValue` for each
-//   kMostOperands, kHostBytes, kLead, kItems, kDepth, kThreads, kBlocksPerProcessor, kHasRows
+//   OPERANDS   an `Operand`, `HostValue`, `Place` or `Unused` for each
+//   kMostOperands, kHostBytes, kLead, kLeadBytes, kItems, kDepth, kTurns, kThreads,
+//   kBlocksPerProcessor, kHasRows
 #include "fetch.cuh"
+#include "length.cuh"
 
 // Mirrors `Arguments` in `gpu.rs`.
 struct Arguments {
   Strided operands[kMostOperands];
-  u8 host_values[kMostOperands][kHostBytes];
-  u64 rows, length, row_units, skew_mask;
+  u64 rows;
+  Length length;
+  u64 row_units, skew_mask;
   u32 step_rows, step_units;  // `kThreads` units
+};
+
+struct HostValues {
+  u8 bytes[kHostBytes];
 };
 
 struct Unit {
@@ -33,8 +40,8 @@ class Cursor {
   DEVICE Unit next(const Arguments& args) {
     const Strided& lead = args.operands[kLead];
     const u32 skew = kItems > 1 ? (lead.first + row_ * lead.stride) & args.skew_mask : 0;
-    const i64 index = unit_ * kItems - skew * kItems / 16;
-    const i64 left = !kHasRows || row_ < args.rows ? args.length - index : 0;
+    const i64 index = unit_ * kItems - skew / kLeadBytes;
+    const i64 left = !kHasRows || row_ < args.rows ? args.length.most - index : 0;
     const int begin = kItems > 1 && index < 0 ? -index : 0,
               end = greatest<i64>(least<i64>(left, kItems), 0);
     const Unit unit = {row_, index, {begin, end}};
@@ -61,7 +68,7 @@ struct Operand {
     if constexpr (kReads) fetches[d] = {args.operands[kAt], unit.row, unit.index, unit.live};
   }
 
-  DEVICE void finish(const Arguments&, int d) {
+  DEVICE void finish(const HostValues&, int d) {
     if constexpr (kReads) fetches[d].finish(items);
   }
 
@@ -70,7 +77,7 @@ struct Operand {
       const Strided& to = args.operands[kAt];
       const u64 address = to.at<T, kAccess>(unit.row, unit.index);
       if constexpr (kAccess == Access::Aligned) {
-        if (unit.live.begin == 0 && unit.live.end == kItems) return store_vectors(address);
+        if (unit.live.begin == 0 && unit.live.end == kItems) return store_words(address);
       }
       const i64 inc = to.step<T, kAccess>();
       UNROLL
@@ -80,30 +87,50 @@ struct Operand {
     }
   }
 
-  DEVICE void store_vectors(u64 address) const {
-    Vector vectors[sizeof items / 16];
-    copy_bytes(vectors, items, sizeof items);
+  DEVICE void store_words(u64 address) const {
+    using Word = WordOf<sizeof items>;
+    Word words[sizeof items / sizeof(Word)];
+    copy_bytes(words, items, sizeof items);
     UNROLL
-    for (u32 v = 0; v < sizeof items / 16; v++) {
-      store_global(reinterpret_cast<Vector*>(address) + v, vectors[v]);
-    }
+    for (u32 w = 0; w < sizeof items / sizeof(Word); w++)
+      store_global(reinterpret_cast<Word*>(address) + w, words[w]);
   }
 };
 
-template <class T, int kAt>
-struct HostValue {
+template <class T>
+struct Unused {
   T items[kItems];
 
   DEVICE void start(const Arguments&, int, Unit) {}
-  DEVICE void finish(const Arguments& args, int) {
-    UNROLL
-    for (T& item : items) copy_bytes(&item, args.host_values[kAt], sizeof item);
-  }
+  DEVICE void finish(const HostValues&, int) {}
   DEVICE void store(const Arguments&, Unit) const {}
 };
 
+template <class T, int kOffset>
+struct HostValue : Unused<T> {
+  DEVICE void finish(const HostValues& values, int) {
+    UNROLL
+    for (T& item : this->items) copy_bytes(&item, values.bytes + kOffset, sizeof item);
+  }
+};
+
+template <int kAt>
+struct Place : Unused<u64> {
+  u64 firsts[kDepth], step;
+
+  DEVICE void start(const Arguments& args, int d, Unit unit) {
+    const Strided& places = args.operands[kAt];
+    firsts[d] = places.at<u64, Access::Itemwise>(unit.row, unit.index), step = places.inc;
+  }
+  DEVICE void finish(const HostValues&, int d) {
+    UNROLL
+    for (int k = 0; k < kItems; k++) items[k] = firsts[d] + k * step;
+  }
+};
+
 template <class... Operands>
-DEVICE void update(const Arguments& args, Cursor cursor, Operands... operands) {
+DEVICE void update(const Arguments& args, const HostValues& host_values, Cursor cursor,
+                   Operands... operands) {
   Unit units[kDepth];
   UNROLL
   for (int d = 0; d < kDepth; d++) {
@@ -112,13 +139,19 @@ DEVICE void update(const Arguments& args, Cursor cursor, Operands... operands) {
   }
   UNROLL
   for (int d = 0; d < kDepth; d++) {
-    (operands.finish(args, d), ...);
+    (operands.finish(host_values, d), ...);
     UNROLL
     for (int k = 0; k < kItems; k++) apply(operands.items[k]..., operands.items[k]...);
     (operands.store(args, units[d]), ...);
   }
 }
 
-KERNEL(kThreads, kBlocksPerProcessor) elementwise(Arguments args) {
-  update(args, Cursor(args, wide_block_index() * kThreads * kDepth + thread_index()), OPERANDS);
+KERNEL(kThreads, kBlocksPerProcessor) elementwise(Arguments args, const HostValues host_values) {
+  args.length.most = args.length.get();
+  UNROLL_IF(false)
+  for (int turn = 0; turn < kTurns; turn++) {
+    const u64 first = (wide_block_index() * kTurns + turn) * kThreads * kDepth;
+    if (kTurns > 1 && first * kItems > args.length.most + args.skew_mask) return;
+    update(args, host_values, Cursor(args, first + thread_index()), OPERANDS);
+  }
 }

@@ -10,7 +10,8 @@ use std::mem;
 pub use operands::Operands;
 
 use crate::{
-    Device, Result,
+    Device, Element, Result, Scalar,
+    device::{Length, ScalarSource},
     op::{Arguments, Machine},
     strided::{Extent, Strided},
 };
@@ -33,11 +34,18 @@ pub enum Role {
     Input,
     Output,
     Both,
+    /// A `u64` whose value is its address.
+    Place,
+    Unused,
 }
 
 impl Role {
     const fn reads(self) -> bool {
-        !matches!(self, Self::Output)
+        matches!(self, Self::Parameter | Self::Input | Self::Both)
+    }
+
+    const fn streams(self) -> bool {
+        matches!(self, Self::Input | Self::Output | Self::Both)
     }
 
     const fn writes(self) -> bool {
@@ -52,6 +60,18 @@ pub struct Operand {
     pub on_host: bool,
 }
 
+impl Operand {
+    /// It points into the scalar, which has one value or one for each row.
+    pub fn parameter<T: Element>(scalar: &Scalar<'_, T>) -> Self {
+        match &scalar.0 {
+            ScalarSource::Host(value) => Self { items: Strided::repeating(value), on_host: true },
+            ScalarSource::Device(values) => {
+                Strided::new(*values, 0, 0, usize::from(values.len() > 1)).into()
+            }
+        }
+    }
+}
+
 impl From<Strided> for Operand {
     fn from(items: Strided) -> Self {
         Self { items, on_host: false }
@@ -64,9 +84,23 @@ impl From<Strided> for Operand {
 /// written may be at two places, or in two operands.
 pub unsafe fn run<U: Update<N>, const N: usize>(
     device: &Device,
-    mut extent: Extent,
+    extent: Extent,
+    operands: [Operand; N],
+) -> Result<()> {
+    // SAFETY: the contract is the same.
+    unsafe { run_limited::<U, N>(device, extent.rows, extent.length.into(), operands) }
+}
+
+/// # Safety
+///
+/// As for [`run`]. Only a single ascending row may be limited.
+pub unsafe fn run_limited<U: Update<N>, const N: usize>(
+    device: &Device,
+    rows: usize,
+    length: Length,
     mut operands: [Operand; N],
 ) -> Result<()> {
+    let mut extent = Extent { rows, length: length.most };
     if extent.rows == 0 || extent.length == 0 {
         return Ok(());
     }
@@ -74,7 +108,9 @@ pub unsafe fn run<U: Update<N>, const N: usize>(
     // SAFETY: the places are the same, in another order.
     unsafe {
         match device.gpu() {
-            Some(gpu) => return gpu::run::<U, N>(gpu, extent, &operands),
+            Some(gpu) => {
+                return gpu::run::<U, N>(gpu, extent.rows, length.of(extent.length), &operands);
+            }
             None => cpu::run::<U, N>(extent, operands.map(|operand| operand.items)),
         }
     }

@@ -65,3 +65,4 @@ tuple!(2: A 0, B 1);
 tuple!(3: A 0, B 1, C 2);
 tuple!(4: A 0, B 1, C 2, D 3);
 tuple!(5: A 0, B 1, C 2, D 3, E 4);
+tuple!(8: A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7);

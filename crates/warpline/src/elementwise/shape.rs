@@ -10,7 +10,11 @@ use crate::{
     strided::{Access, Extent, VECTOR_BYTES},
 };
 
-pub const MOST_OPERANDS: usize = 5;
+pub const MOST_OPERANDS: usize = 8;
+/// Under a limit a block takes so many turns, so that few blocks start only to find nothing.
+const LIMITED_TURNS: usize = 16;
+/// Larger units are read item by item.
+const MOST_UNIT_BYTES: usize = 64;
 const LINE_BYTES: usize = 128;
 /// Rows of at least this size are cut at lines, which costs them a few idle threads.
 const LONG_ROW_BYTES: usize = 4096;
@@ -43,8 +47,7 @@ pub struct Workload {
 impl Workload {
     pub fn of(operands: &[Operand], roles: &[Role], sizes: &[usize]) -> Self {
         let (size, lead) = (sizes[lead(roles)], operands[lead(roles)].items);
-        let streamed =
-            (0..roles.len()).filter(|&k| roles[k] != Role::Parameter && roles[k].reads());
+        let streamed = (0..roles.len()).filter(|&k| roles[k].streams() && roles[k].reads());
         Self {
             is_wide: lead.inc == size as isize
                 && VECTOR_BYTES.is_multiple_of(size)
@@ -73,6 +76,7 @@ pub struct Variant {
     pub depth: usize,
     pub threads: usize,
     pub blocks_per_processor: usize,
+    pub turns: usize,
     pub has_rows: bool,
     /// None for a value of the host's.
     pub accesses: ArrayVec<Option<Access>, MOST_OPERANDS>,
@@ -90,26 +94,36 @@ impl Shape {
     pub fn plan(
         card: &Card,
         (workload, knobs): (Workload, Knobs),
-        extent: Extent,
+        (extent, is_limited): (Extent, bool),
         operands: &[Operand],
         roles: &[Role],
         sizes: &[usize],
     ) -> Self {
         let (size, lead) = (sizes[lead(roles)], operands[lead(roles)].items);
-        let (items, grain) = match workload.is_wide {
-            true if extent.length * size >= LONG_ROW_BYTES => (VECTOR_BYTES / size, LINE_BYTES),
-            true => (VECTOR_BYTES / size, VECTOR_BYTES),
-            false => (1, 1),
+        // The widest operand then has a vector to a thread, and no access has gaps.
+        let widths = (0..roles.len()).filter(|&k| roles[k].streams()).map(|k| sizes[k]);
+        let widest =
+            widths.filter(|&size| VECTOR_BYTES.is_multiple_of(size)).fold(size, usize::max);
+        let items = if workload.is_wide { VECTOR_BYTES / widest } else { 1 };
+        let grain = match workload.is_wide {
+            true if extent.length * size >= LONG_ROW_BYTES => LINE_BYTES,
+            true => items * size,
+            false => 1,
         };
         let skew = [lead.first.addr() % grain, lead.stride as usize % grain];
         let most_skew = if skew[1] == 0 { skew[0] } else { grain - size };
         let row_units = (most_skew / size + extent.length).div_ceil(items);
-        let row_units = row_units.next_multiple_of(grain.div_ceil(VECTOR_BYTES));
+        let row_units = row_units.next_multiple_of(grain.div_ceil(items * size));
 
-        let access = |k: usize| match operands[k].items.access(sizes[k], items, skew) {
+        let access = |k: usize| match operands[k].items.access(
+            sizes[k],
+            items,
+            skew.map(|bytes| bytes / size * sizes[k]),
+        ) {
             _ if operands[k].on_host => None,
-            // With another size, the skew is another number of bytes.
-            Access::Aligned | Access::Shifted if sizes[k] != size => Some(Access::Itemwise),
+            Access::Aligned | Access::Shifted if items * sizes[k] > MOST_UNIT_BYTES => {
+                Some(Access::Itemwise)
+            }
             Access::Shifted if roles[k].writes() => Some(Access::Itemwise),
             access => Some(access),
         };
@@ -117,9 +131,18 @@ impl Shape {
         let blocks_per_processor = knobs.resident_threads / threads;
         let depth = match units < ROUNDS_FOR_DEPTH * card.processors * threads {
             true => 1,
-            false => round_down(knobs.bytes_in_flight / (items * workload.bytes_read)).min(8),
+            false => {
+                round_down(knobs.bytes_in_flight / (items * workload.bytes_read.max(size))).min(8)
+            }
         };
-        let blocks = units.div_ceil(threads * depth);
+        let turns = if is_limited
+            && units >= LIMITED_TURNS * ROUNDS_FOR_DEPTH * card.processors * threads
+        {
+            LIMITED_TURNS
+        } else {
+            1
+        };
+        let blocks = units.div_ceil(threads * depth * turns);
         let accesses = (0..roles.len()).map(access).collect();
         Self {
             variant: Variant {
@@ -127,6 +150,7 @@ impl Shape {
                 depth,
                 threads,
                 blocks_per_processor,
+                turns,
                 has_rows: extent.rows > 1,
                 accesses,
             },

@@ -18,12 +18,16 @@ macro_rules! headers {
 }
 
 /// What a kernel's source can include.
-const HEADERS: [(&str, &str); 10] = headers![
+const HEADERS: [(&str, &str); 14] = headers![
     "arch.cuh",
     "faults.cuh",
     "fetch.cuh",
+    "length.cuh",
     "mailbox.cuh",
     "number.cuh",
+    "offsets.cuh",
+    "order.cuh",
+    "parameters.cuh",
     "pipeline.cuh",
     "strip.cuh",
     "tree.cuh",

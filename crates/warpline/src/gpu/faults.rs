@@ -31,9 +31,20 @@ struct Log {
     /// How many found no room, counted by the device and by the host.
     lost: AtomicU64,
     lost_and_read: AtomicU64,
-    /// Two buffers, a kind, and its two numbers.
-    entries: [[AtomicU64; 5]; ENTRIES],
+    /// Three buffers, a kind, and its two numbers.
+    entries: [[AtomicU64; 6]; ENTRIES],
 }
+
+/// Mirrors `Reporter` in `faults.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Reporter {
+    pub(super) log: *const u8,
+    pub(super) buffers: Marked,
+}
+
+/// The numbers of the buffers that a fault marks. Zero is no buffer.
+pub(crate) type Marked = [u64; 3];
 
 #[derive(Default)]
 pub(super) struct Faults(Mutex<State>);
@@ -94,14 +105,19 @@ impl Faults {
         // Acquire pairs with the fence in `report`, and Release with the load there.
         let written = log.written.load(Acquire);
         for at in log.read.load(Relaxed)..written {
-            let [first, second, kind, x, y] =
+            let [buffers @ .., kind, x, y] =
                 log.entries[at as usize % ENTRIES].each_ref().map(|it| it.load(Relaxed));
             let error = match kind {
                 0 => Error::BadRange { index: x as usize },
-                _ => Error::TargetTooSmall { needed: x, capacity: y as usize },
+                1 => Error::TargetTooSmall { needed: x, capacity: y as usize },
+                2 => Error::OutputTooSmall { needed: x as usize, capacity: y as usize },
+                3 => Error::BadOffset { index: x as usize },
+                4 => Error::BadIndex { position: x as usize },
+                5 => Error::CountPastEnd { count: x, length: y as usize },
+                _ => Error::EmptyTotal,
             };
             unreported.get_or_insert_with(|| error.clone());
-            for buffer in [first, second] {
+            for buffer in buffers.into_iter().filter(|&buffer| buffer != 0) {
                 marks.entry(buffer).or_insert_with(|| error.clone());
             }
         }

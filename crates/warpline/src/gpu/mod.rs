@@ -7,11 +7,12 @@ mod card;
 mod compiler;
 mod driver;
 mod faults;
-mod graph;
+
 mod kernel;
 mod library;
 mod module;
 mod programs;
+mod recording;
 mod scratch;
 mod signal;
 mod source;
@@ -31,12 +32,12 @@ pub use card::Card;
 use compiler::Compiler;
 use driver::{Driver, Handle};
 use faults::Faults;
-pub(crate) use faults::new_buffer_number;
-pub use graph::Graph;
+pub(crate) use faults::{Marked, Reporter, new_buffer_number};
 pub use kernel::{Argument, Grid, Kernel};
 use library::returned;
 pub use module::{Module, Variable};
 use programs::Programs;
+pub(crate) use recording::Recording;
 use scratch::{MAILBOX_BYTES, Scratch};
 pub(crate) use scratch::{MAILBOX_WORDS, WORKSPACE_HEADER_BYTES};
 pub use signal::{Event, HostFlag};
@@ -48,7 +49,7 @@ use tuned::Choices;
 use vendor::Attribute;
 pub(crate) use vendor::Vendor;
 
-use crate::{Error, Result, tuning::Tuning};
+use crate::{Error, Result, device::ALIGNMENT, tuning::Tuning};
 
 /// The largest power of two up to `n`, or 1.
 pub(crate) fn round_down(n: usize) -> usize {
@@ -138,20 +139,6 @@ impl Gpu {
         unsafe { Module::load(self, &[code, &[0; 64]].concat()) }
     }
 
-    /// Records the work that `enqueue` puts on this device's stream, without running it.
-    ///
-    /// It must not wait, allocate or free, so run a primitive once before you capture it.
-    ///
-    /// # Safety
-    ///
-    /// No other thread may use the device meanwhile: its work would be recorded instead of run.
-    pub unsafe fn capture<E: From<Error>>(
-        &self,
-        enqueue: impl FnOnce() -> Result<(), E>,
-    ) -> Result<Graph, E> {
-        Graph::capture(&self.stream, enqueue)
-    }
-
     /// Waits for this process's work on all streams of the card, other libraries' included.
     pub fn synchronize_card(&self) -> Result<()> {
         // SAFETY: it takes no argument.
@@ -230,12 +217,24 @@ impl Gpu {
         self.stream.synchronize().and_then(|()| self.faults.report())
     }
 
+    pub(crate) fn record<E: From<Error>>(
+        &self,
+        enqueue: impl FnOnce() -> Result<(), E>,
+    ) -> Result<Recording, E> {
+        Recording::capture(&self.stream, enqueue)
+    }
+
     pub(crate) fn fault(&self) -> Option<Error> {
         self.faults.peek()
     }
 
     pub(crate) fn fault_log(&self) -> Result<*const u8> {
         self.faults.log(&self.stream)
+    }
+
+    /// What lets a kernel mark these buffers with a fault.
+    pub(crate) fn reporter(&self, buffers: Marked) -> Result<Reporter> {
+        Ok(Reporter { log: self.fault_log()?, buffers })
     }
 
     pub(crate) fn forget_buffer(&self, buffer: u64) {
@@ -253,6 +252,36 @@ impl Gpu {
 
     pub(crate) fn with_mailbox(&self, enqueue: impl FnOnce(*mut u8) -> Result<()>) -> Result<()> {
         self.scratch.mailbox.lend(self, [MAILBOX_BYTES; 2], enqueue)
+    }
+
+    /// The first `cleared` of the bytes are zero. They may be left as anything.
+    pub(crate) fn with_room(
+        &self,
+        bytes: usize,
+        cleared: usize,
+        enqueue: impl FnOnce(*mut u8) -> Result<()>,
+    ) -> Result<()> {
+        self.with_workspace(ALIGNMENT + bytes, |workspace| {
+            let start = workspace.wrapping_add(ALIGNMENT);
+            if cleared > 0 {
+                // SAFETY: the range is part of the workspace.
+                unsafe { self.zero(start, cleared) }?;
+            }
+            enqueue(start)
+        })
+    }
+
+    /// Lends bytes that are zero, apart from the workspace.
+    pub(crate) fn with_flags(
+        &self,
+        count: usize,
+        enqueue: impl FnOnce(*mut u8) -> Result<()>,
+    ) -> Result<()> {
+        let bytes = count.max(1);
+        // SAFETY: the range is part of the region.
+        self.scratch.flags.lend(self, [bytes, 1], |start| {
+            unsafe { self.zero(start, bytes) }.and_then(|()| enqueue(start))
+        })
     }
 
     pub(crate) fn with_workspace(

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{Allocation, Gpu};
+use super::{Allocation, Gpu, stream::ALLOCATE};
 use crate::Result;
 
 /// The capacity of the mailbox for one launch: `kBankWords` in `mailbox.cuh`.
@@ -13,30 +13,42 @@ pub(super) const MAILBOX_BYTES: usize = 256 + 2 * MAILBOX_WORDS * size_of::<u64>
 /// The start of the workspace is zero between calls, and those that use it leave it so.
 pub(crate) const WORKSPACE_HEADER_BYTES: usize = 32;
 
+/// A call that needs several regions takes them in this order.
 #[derive(Default)]
 pub(super) struct Scratch {
-    pub mailbox: Region,
+    pub flags: Region,
     pub workspace: Region,
+    pub mailbox: Region,
     pub counters: Region,
 }
 
 impl Scratch {
     pub fn bytes(&self) -> usize {
-        self.regions().iter().filter_map(|it| Some(it.lock().as_ref()?.1)).sum()
+        self.regions()
+            .iter()
+            .map(|region| region.lock().iter().map(|block| block.bytes).sum::<usize>())
+            .sum()
     }
 
     pub fn release(&self) {
-        self.regions().iter().for_each(|region| *region.lock() = None);
+        self.regions().iter().for_each(|region| region.lock().retain(|block| block.is_captured));
     }
 
-    fn regions(&self) -> [&Region; 3] {
-        [&self.mailbox, &self.workspace, &self.counters]
+    fn regions(&self) -> [&Region; 4] {
+        [&self.flags, &self.workspace, &self.mailbox, &self.counters]
     }
 }
 
-/// Memory that grows as calls need it, and its size.
+/// Memory that grows as calls need it. Calls use the last block.
 #[derive(Default)]
-pub(super) struct Region(Mutex<Option<(Allocation, usize)>>);
+pub(super) struct Region(Mutex<Vec<Block>>);
+
+struct Block {
+    memory: Allocation,
+    bytes: usize,
+    /// If so, a graph may use it at any time, and it stays.
+    is_captured: bool,
+}
 
 impl Region {
     /// Lends `enqueue` at least `bytes`, of which a new allocation has the first `zeroed` cleared.
@@ -47,20 +59,22 @@ impl Region {
         [bytes, zeroed]: [usize; 2],
         enqueue: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<()> {
-        let mut slot = self.lock();
-        let (memory, _) = match &mut *slot {
-            Some(region) if region.1 >= bytes => region,
-            slot => {
-                let memory = gpu.allocate(bytes)?;
-                // SAFETY: the range is the start of the allocation.
-                unsafe { gpu.zero(memory.start().as_ptr(), zeroed) }?;
-                slot.insert((memory, bytes))
-            }
-        };
-        enqueue(memory.start().as_ptr())
+        let mut blocks = self.lock();
+        if blocks.last().is_none_or(|block| block.bytes < bytes) {
+            gpu.stream.refuse_in_capture(ALLOCATE)?;
+            // The old one may be too large to fit beside the new.
+            blocks.retain(|block| block.is_captured);
+            let memory = gpu.allocate(bytes)?;
+            // SAFETY: the range is the start of the allocation.
+            unsafe { gpu.zero(memory.start().as_ptr(), zeroed) }?;
+            blocks.push(Block { memory, bytes, is_captured: false });
+        }
+        let block = blocks.last_mut().expect("there is one by now");
+        block.is_captured |= gpu.stream.is_capturing();
+        enqueue(block.memory.start().as_ptr())
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<(Allocation, usize)>> {
+    fn lock(&self) -> MutexGuard<'_, Vec<Block>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

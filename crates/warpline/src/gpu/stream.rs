@@ -16,6 +16,9 @@ use super::{
 };
 use crate::{Error, Result};
 
+/// What a capture refuses most often.
+pub(super) const ALLOCATE: &str = "allocate, as a first call does";
+
 /// What a thread must have current to use a card.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Context {
@@ -104,7 +107,7 @@ impl Stream {
 
     /// As `clean_up`, for what recorded work may use. During a capture it leaks, and fails that.
     pub fn release(&self, work: impl FnOnce(&Driver) -> Result<()>) {
-        if self.capturing.load(Relaxed) {
+        if self.is_capturing() {
             self.spoiled.store(true, Relaxed);
         } else {
             self.clean_up(work);
@@ -117,8 +120,12 @@ impl Stream {
         self.spoiled.swap(false, Relaxed)
     }
 
+    pub fn is_capturing(&self) -> bool {
+        self.capturing.load(Relaxed)
+    }
+
     pub fn refuse_in_capture(&self, action: &'static str) -> Result<()> {
-        if self.capturing.load(Relaxed) { Err(Error::Capturing { action }) } else { Ok(()) }
+        if self.is_capturing() { Err(Error::Capturing { action }) } else { Ok(()) }
     }
 
     pub fn vendor(&self) -> Vendor {
@@ -190,7 +197,7 @@ unsafe impl Sync for Allocation {}
 impl Allocation {
     /// Uninitialised memory of one byte or more.
     pub(super) fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Self> {
-        stream.refuse_in_capture("allocate, as a first call does")?;
+        stream.refuse_in_capture(ALLOCATE)?;
         let start = stream.enter(|driver| {
             // SAFETY: the only pointer is to the result.
             returned(|to| unsafe {

@@ -19,7 +19,7 @@ use region::Region;
 use ruler::{Method, Wish};
 pub use sample::{Count, Edge, Sample};
 
-use crate::{Device, Error, Result, View, ViewMut, error::check_length};
+use crate::{Device, Error, Limited, Result, View, ViewMut, device::Length, error::check_length};
 
 const MOST_CHANNELS: usize = 4;
 
@@ -105,7 +105,7 @@ impl Histogram {
     pub fn run<'a, T: Sample, C: Count>(
         &self,
         device: &Device,
-        samples: impl Into<View<'a, T>>,
+        samples: impl Into<Limited<'a, T>>,
         counts: impl Into<ViewMut<'a, C>>,
     ) -> Result<()> {
         self.run_into(device, samples.into(), &mut [counts.into()], false)
@@ -115,7 +115,7 @@ impl Histogram {
     pub fn run_per_channel<'a, T: Sample, C: Count>(
         &self,
         device: &Device,
-        samples: impl Into<View<'a, T>>,
+        samples: impl Into<Limited<'a, T>>,
         counts: impl IntoIterator<Item: Into<ViewMut<'a, C>>>,
     ) -> Result<()> {
         let mut counts: Vec<_> = counts.into_iter().map(Into::into).collect();
@@ -125,13 +125,15 @@ impl Histogram {
     fn run_into<T: Sample, C: Count>(
         &self,
         device: &Device,
-        samples: View<'_, T>,
+        Limited { view: samples, limit }: Limited<'_, T>,
         counts: &mut [ViewMut<'_, C>],
         apart: bool,
     ) -> Result<()> {
         device.check_owns("samples", samples)?;
         counts.iter().try_for_each(|counts| device.check_owns("counts", counts.as_view()))?;
-        let region = self.check(samples.len(), C::MOST_PIXELS)?;
+        limit.refuse(self.region.is_some(), "region")?;
+        limit.refuse(self.channels > 1, "channels")?;
+        let mut region = self.check(samples.len(), C::MOST_PIXELS)?;
         let sizes = self.bins.iter().map(Bins::count);
         if apart {
             check_length(
@@ -169,9 +171,12 @@ impl Histogram {
             targets.push(Target { prepared, counts: first.cast() });
             before += bins.count();
         }
+        let length = limit.resolve(device, samples.len(), [counts[0].as_view().buffer(), 0, 0])?;
+        region.row_length = region.row_length.min(length.most);
         let stale = counts.iter_mut().filter(|_| !self.accumulate);
         let job = Job {
             samples,
+            length,
             channels: self.channels,
             region,
             targets,
@@ -247,6 +252,8 @@ impl Forced {
 /// A call that has been checked. Its pointers are to counts that it borrows exclusively.
 struct Job<'a, T: Sample> {
     samples: View<'a, T>,
+    /// If it is limited, they are one row of one channel.
+    length: Length,
     channels: usize,
     region: Region,
     /// One for each channel that counts.

@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::{Algebra, Combine, Machine, Operator, Value, accumulate_in, lanewise::Lanewise};
+use super::{Algebra, Code, Combine, Machine, Operator, Value, accumulate_in, lanewise::Lanewise};
 use crate::Element;
 
 macro_rules! simd_form {
@@ -145,6 +145,8 @@ sum_in_f32!(f16, bf16);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Equal;
 
+impl Code for Equal {}
+
 // SAFETY: it is one of `Value`'s own operations.
 unsafe impl<T: Element> Operator<(T, T)> for Equal {
     type Output = bool;
@@ -152,5 +154,21 @@ unsafe impl<T: Element> Operator<(T, T)> for Equal {
     #[inline(always)]
     fn apply<M: Machine>(self, (a, b): (Value<M, T>, Value<M, T>)) -> Value<M, bool> {
         a.equal(b)
+    }
+}
+
+/// Gives its argument back. It is the map of a scan or a reduction that has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Identity;
+
+impl Code for Identity {}
+
+// SAFETY: it computes nothing.
+unsafe impl<T: Element> Operator<(T,)> for Identity {
+    type Output = T;
+
+    #[inline(always)]
+    fn apply<M: Machine>(self, (item,): (Value<M, T>,)) -> Value<M, T> {
+        item
     }
 }

@@ -4,6 +4,7 @@
 //! others with [`#[operator]`](crate::operator).
 
 mod builtin;
+pub(crate) mod function;
 mod lanewise;
 pub(crate) mod number;
 mod scalar;
@@ -11,7 +12,9 @@ mod source;
 mod trace;
 pub(crate) mod value;
 
-pub use builtin::{BitAnd, BitOr, BitXor, Equal, Max, Min, Product, Sum};
+pub use builtin::{BitAnd, BitOr, BitXor, Equal, Identity, Max, Min, Product, Sum};
+pub(crate) use function::{Bind, Bindings, Call, Code, List, Parameters};
+pub use function::{Function, With};
 pub(crate) use source::{Source, device_alignment};
 pub(crate) use trace::Tracer;
 pub(crate) use value::{Arguments, Host, Machine, Operand, Value, field, record};
@@ -30,7 +33,7 @@ use crate::Element;
     message = "`{Self}` is not an operator on `{Args}`",
     note = "mark a function with these parameters `#[operator]`; closures cannot run on a GPU"
 )]
-pub unsafe trait Operator<Args: Arguments>: Copy + Send + Sync + 'static {
+pub unsafe trait Operator<Args: Arguments>: Code {
     /// What the function returns: an [`Element`] or a `bool`.
     type Output: Operand;
 

@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, mem};
 
-use super::{Operand, Tracer, Value};
+use super::{List, Operand, Parameters, Tracer, Value};
 use crate::element::Leaf;
 
 /// Functions of more statements are called rather than inlined at each of a kernel's many uses.
@@ -37,8 +37,28 @@ impl Source {
     pub fn parameter<T: Operand>(&mut self) -> Value<Tracer, T> {
         let (name, kind) = (format!("p{}", self.parameters.len()), self.type_name::<T>());
         self.parameters.push(format!("{kind} {name}"));
-        let is_scalar = T::layout().len() == 1;
-        Tracer::parameter(|k| if is_scalar { name.clone() } else { format!("{name}.m{k}") })
+        named(&name)
+    }
+
+    /// Defines `Bindings` and `Parameters` for a list.
+    pub fn bindings<P: List>(&mut self) {
+        let (count, a, b, c) = (
+            P::COUNT,
+            self.type_name::<P::A>(),
+            self.type_name::<P::B>(),
+            self.type_name::<P::C>(),
+        );
+        _ = writeln!(
+            self.text,
+            "#include \"parameters.cuh\"\nusing Bindings = BindingsOf<{count}, {a}, {b}, {c}>;"
+        );
+        self.text += "using Parameters = Bindings::Values;\n";
+    }
+
+    /// Adds the `Parameters` to the next function.
+    pub fn given<P: List>(&mut self) -> Parameters<Tracer, P> {
+        self.parameters.push("Parameters given".into());
+        (named("given.a"), named("given.b"), named("given.c"))
     }
 
     /// Adds a reference parameter to the next function, which assigns `value` to it.
@@ -117,6 +137,11 @@ impl Source {
         }
         name
     }
+}
+
+fn named<T: Operand>(name: &str) -> Value<Tracer, T> {
+    let is_scalar = T::layout().len() == 1;
+    Tracer::parameter(|k| if is_scalar { name.into() } else { format!("{name}.m{k}") })
 }
 
 /// No access is wider than 16 bytes, so a GPU has no use for a stricter alignment.

@@ -2,40 +2,12 @@
 
 use std::marker::PhantomData;
 
-use half::{bf16, f16};
-
 use super::{Reduce, engine::Reduction};
 use crate::{
-    Device, Element, Error, Result, View, ViewMut, Widen,
-    op::{Machine, Value, field, number::Number, record},
+    Device, Element, Error, Limited, Ordered, Result, ViewMut,
+    op::{Bindings, Machine, Parameters, Value, field, number::Number, record},
     strided::Extent,
 };
-
-/// A number that has an order: an integer or a float. This trait is sealed.
-pub trait Ordered: Element + Sealed {
-    /// What it is compared as. With an index, that leaves no padding.
-    #[doc(hidden)]
-    type Rank: Number + Widen<Self>;
-}
-
-pub trait Sealed {}
-
-macro_rules! ordered {
-    ($($($t:ty),* => $rank:ty;)*) => {$($(
-        impl Sealed for $t {}
-        impl Ordered for $t {
-            type Rank = $rank;
-        }
-    )*)*};
-}
-ordered! {
-    i8, i16, i32 => i32;
-    u8, u16, u32 => u32;
-    f16, bf16, f32 => f32;
-    i64 => i64;
-    u64 => u64;
-    f64 => f64;
-}
 
 /// Finds the index of the least or the greatest item of an array, or within each of its rows.
 ///
@@ -82,13 +54,29 @@ impl ArgReduce {
     pub fn run<'v, T: Ordered>(
         &self,
         device: &Device,
-        input: impl Into<View<'v, T>>,
+        input: impl Into<Limited<'v, T>>,
         indices: impl Into<ViewMut<'v, u64>>,
     ) -> Result<()> {
         let (input, indices) = (input.into(), ("indices", indices.into()));
         let result = match self.greatest {
-            true => super::run(device, Extreme::<T, true>::NEW, None, self.rows, input, indices),
-            false => super::run(device, Extreme::<T, false>::NEW, None, self.rows, input, indices),
+            true => super::run(
+                device,
+                Extreme::<T, true>::NEW,
+                |_| Ok(Bindings::NONE),
+                None,
+                self.rows,
+                input,
+                indices,
+            ),
+            false => super::run(
+                device,
+                Extreme::<T, false>::NEW,
+                |_| Ok(Bindings::NONE),
+                None,
+                self.rows,
+                input,
+                indices,
+            ),
         };
         result.map_err(|error| match error {
             Error::EmptyTotal => {
@@ -136,11 +124,13 @@ impl<By: Ranking, const GREATEST: bool> Reduction<1> for Extreme<By, GREATEST> {
     type Item = By::Item;
     type Node = Candidate<By::Rank>;
     type Output = u64;
+    type List = ();
 
     #[inline(always)]
     fn leaf<M: Machine>(
         [item]: [Value<M, By::Item>; 1],
         index: Value<M, u64>,
+        _: Parameters<M, ()>,
     ) -> Value<M, Self::Node> {
         let (rank, low, high) =
             (By::rank(item), index.cast(), (index >> Value::constant(32)).cast());

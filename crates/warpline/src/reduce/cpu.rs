@@ -8,7 +8,7 @@ use std::{mem::MaybeUninit, ops::Range};
 use super::engine::{Job, Reduction};
 use crate::{
     cpu::{TASK_BYTES, lanes::with_modern_instructions, share, tree::extend},
-    op::{Host, Value},
+    op::{Host, Parameters, Value},
 };
 
 /// The nodes of all of a chunk's levels stay in L1.
@@ -19,8 +19,8 @@ struct Levels([MaybeUninit<u8>; CHUNK_BYTES]);
 
 pub(super) fn reduce<R: Reduction<N>, const N: usize>(job: &Job<'_, R, N>) {
     let is_dense = job.inputs.iter().all(|input| input.inc == size_of::<R::Item>() as isize);
-    let row_bytes = job.extent.length * N * size_of::<R::Item>();
-    share(job.extent.rows, row_bytes, &|rows| match is_dense {
+    let row_bytes = job.length.most * N * size_of::<R::Item>();
+    share(job.rows, row_bytes, &|rows| match is_dense {
         true => Sweep::<R, N, true>(job).rows(rows),
         false => Sweep::<R, N, false>(job).rows(rows),
     });
@@ -33,7 +33,7 @@ impl<R: Reduction<N>, const N: usize, const DENSE: bool> Sweep<'_, R, N, DENSE> 
     const CHUNK: usize = 1 << (CHUNK_BYTES / size_of::<R::Node>()).ilog2();
 
     fn rows(&self, rows: Range<usize>) {
-        let Job { extent, output, .. } = *self.0;
+        let (length, output) = (self.0.length.most, self.0.output);
         // SAFETY: the job is on the CPU.
         let init = self.0.init.map(|init| unsafe { init.read_on_host() });
         with_modern_instructions(
@@ -41,12 +41,12 @@ impl<R: Reduction<N>, const N: usize, const DENSE: bool> Sweep<'_, R, N, DENSE> 
             || {
                 for row in rows {
                     let (mut prefix, mut done) = (init, 0);
-                    while extent.length - done >= Self::CHUNK {
-                        let size = 1 << (extent.length - done).ilog2();
+                    while length - done >= Self::CHUNK {
+                        let size = 1 << (length - done).ilog2();
                         prefix = Some(self.extend(prefix, self.block(row, done, size)));
                         done += size;
                     }
-                    let total = self.fold(prefix, row, done, extent.length - done);
+                    let total = self.fold(prefix, row, done, length - done);
                     let total =
                         Value::<Host, _>::constant(total.expect("the row or `init` has a node"));
                     // SAFETY: the job has a result for each row, and each row is in one range.
@@ -81,7 +81,10 @@ impl<R: Reduction<N>, const N: usize, const DENSE: bool> Sweep<'_, R, N, DENSE> 
         start: usize,
         count: usize,
     ) -> Option<R::Node> {
-        let starts = self.0.inputs.map(|input| input.at(row, start));
+        // SAFETY: the job is on the CPU, and has the row.
+        let starts = (self.0.inputs.map(|input| input.at(row, start)), unsafe {
+            self.0.bindings.skip(row).read_on_host()
+        });
         let mut levels = Levels([MaybeUninit::uninit(); _]);
         let (mut level, mut nodes) = (levels.0.as_mut_ptr().cast::<R::Node>(), count / 2);
         // SAFETY: the levels lie back to back, and have fewer than `count` nodes in all. Each is
@@ -121,7 +124,12 @@ impl<R: Reduction<N>, const N: usize, const DENSE: bool> Sweep<'_, R, N, DENSE> 
 
     /// The node of item `start + at`, which must exist, given where item `start` of each input is.
     #[inline(always)]
-    unsafe fn leaf(&self, starts: [*mut u8; N], start: usize, at: usize) -> R::Node {
+    unsafe fn leaf(
+        &self,
+        (starts, given): ([*mut u8; N], Parameters<Host, R::List>),
+        start: usize,
+        at: usize,
+    ) -> R::Node {
         let mut items = [Value::<Host, R::Item>::zeroed(); N];
         for k in 0..N {
             let inc = if DENSE { size_of::<R::Item>() as isize } else { self.0.inputs[k].inc };
@@ -130,7 +138,7 @@ impl<R: Reduction<N>, const N: usize, const DENSE: bool> Sweep<'_, R, N, DENSE> 
                 starts[k].offset(at as isize * inc).cast::<R::Item>().read()
             });
         }
-        R::leaf(items, Value::constant((start + at) as u64)).get()
+        R::leaf(items, Value::constant((start + at) as u64), given).get()
     }
 
     #[inline(always)]

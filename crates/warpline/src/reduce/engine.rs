@@ -4,9 +4,9 @@
 use super::{cpu, gpu};
 use crate::{
     Device, Element, Result,
-    device::ScalarSource,
-    op::{Machine, Value},
-    strided::{Extent, Strided},
+    device::{Length, ScalarSource},
+    op::{Bindings, List, Machine, Parameters, Value},
+    strided::Strided,
 };
 
 /// A reduction of `N` inputs, which is one or two.
@@ -14,10 +14,12 @@ pub trait Reduction<const N: usize>: Copy + Send + Sync + 'static {
     type Item: Element;
     type Node: Element;
     type Output: Element;
+    type List: List;
 
     fn leaf<M: Machine>(
         items: [Value<M, Self::Item>; N],
         index: Value<M, u64>,
+        given: Parameters<M, Self::List>,
     ) -> Value<M, Self::Node>;
 
     fn join<M: Machine>(
@@ -35,7 +37,10 @@ pub trait Reduction<const N: usize>: Copy + Send + Sync + 'static {
 /// an item for each row. If the rows are empty, there is an initial value.
 pub struct Job<'a, R: Reduction<N>, const N: usize> {
     pub reduction: R,
-    pub extent: Extent,
+    pub bindings: Bindings<R::List>,
+    pub rows: usize,
+    /// Only a single row is ever limited.
+    pub length: Length,
     pub inputs: [Strided; N],
     pub init: Option<ScalarSource<'a, R::Node>>,
     pub output: *mut R::Output,
@@ -50,7 +55,7 @@ impl<R: Reduction<N>, const N: usize> Job<'_, R, N> {
     /// The job must be as its type says.
     pub unsafe fn run(&self, device: &Device) -> Result<()> {
         match device.gpu() {
-            _ if self.extent.rows == 0 => {}
+            _ if self.rows == 0 => {}
             Some(gpu) => gpu::reduce(gpu, self)?,
             None => cpu::reduce(self),
         }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Result,
-    device::ScalarSource,
+    device::{Length, ScalarSource},
     gpu::{self, Argument, Gpu, Kernel, WORKSPACE_HEADER_BYTES, constants},
     op::Source,
     strided::{Extent, Strided},
@@ -21,7 +21,8 @@ struct Arguments {
     inputs: [Strided; 2],
     output: *mut c_void,
     init: *const c_void,
-    extent: Extent,
+    rows: usize,
+    length: Length,
     has_init: u32,
     split: Split,
     totals: *mut u8,
@@ -51,14 +52,15 @@ pub(super) fn reduce<R: Reduction<N>, const N: usize>(
         inputs: [job.inputs[0], job.inputs[N - 1]],
         output: job.output.cast(),
         init: device_init.cast(),
-        extent: job.extent,
+        rows: job.rows,
+        length: job.length,
         has_init: job.init.is_some().into(),
         split: Split::default(),
         totals: ptr::null_mut(),
         arrivals: ptr::null_mut(),
     };
     // SAFETY: a `Job` has been checked, and all three describe this one.
-    unsafe { launch(gpu, &reduction, arguments, Argument::from(&host_init)) }
+    unsafe { launch(gpu, &reduction, arguments, [(&host_init).into(), (&job.bindings).into()]) }
 }
 
 fn definitions<R: Reduction<N>, const N: usize>(reduction: R) -> String {
@@ -66,8 +68,9 @@ fn definitions<R: Reduction<N>, const N: usize>(reduction: R) -> String {
     source.alias::<R::Item>("Item");
     source.alias::<R::Node>("Node");
     source.alias::<R::Output>("Output");
+    source.bindings::<R::List>();
     let items = [source.parameter(), source.parameter()];
-    let leaf = R::leaf(array::from_fn(|k| items[k]), source.parameter());
+    let leaf = R::leaf(array::from_fn(|k| items[k]), source.parameter(), source.given::<R::List>());
     source.function("leaf", leaf);
     source.binary("join", |left, right| reduction.join(left, right));
     source.unary("finish", R::finish);
@@ -81,20 +84,31 @@ unsafe fn launch(
     gpu: &Gpu,
     reduction: &Description<'_>,
     arguments: Arguments,
-    host_init: Argument<'_>,
+    [host_init, bindings]: [Argument<'_>; 2],
 ) -> Result<()> {
-    let (extent, inputs) = (arguments.extent, &arguments.inputs[..reduction.inputs]);
+    let (extent, inputs) = (
+        Extent { rows: arguments.rows, length: arguments.length.most },
+        &arguments.inputs[..reduction.inputs],
+    );
     let workload = Workload::of(reduction.sizes, extent, inputs);
     let (Shape { variant, split, grid }, kernel) =
         gpu.prepare_tuned(workload, Knobs::DEFAULT, |knobs| {
-            let shape = Shape::plan(gpu.card(), knobs, reduction.sizes, extent, inputs);
+            let shape = Shape::plan(
+                gpu.card(),
+                knobs,
+                reduction.sizes,
+                extent,
+                arguments.length.is_limited(),
+                inputs,
+            );
             let build = || compile(gpu, reduction, shape.variant);
             let kernel = gpu.programs().get((reduction.id, shape.variant), build)?;
             Ok((shape, kernel))
         })?;
     // SAFETY: these are the kernel's parameters, and the caller vouches for their values.
-    let launch =
-        |arguments| unsafe { kernel.launch(grid, &[Argument::from(&arguments), host_init]) };
+    let launch = |arguments| unsafe {
+        kernel.launch(grid, &[Argument::from(&arguments), host_init, bindings])
+    };
     if variant.mapping != Mapping::Blocks {
         return launch(arguments);
     }

@@ -6,6 +6,7 @@
 // `gpu.rs` defines, ahead of this file:
 //   Item, Node, Output   the types read, joined and written
 //   leaf, join, finish   the functions between them
+//   Bindings, Parameters those of `leaf`
 //   kInputs, kAccessX, kAccessY, kMapping, kItems, kLanes, kDepth, kThreads, kBlocksPerProcessor,
 //   kNodeItems, kNodeDepth
 
@@ -14,7 +15,8 @@ struct Arguments {
   Strided inputs[2];
   Output* output;
   const Node* init;  // null if the initial value comes from the host, or there is none
-  u64 rows, length;
+  u64 rows;
+  Length length;
   u32 has_init;
   // The rest is for `Blocks`. A row is `tiles`, then `spare_strips`, then less than a strip.
   u32 strips_per_warp, tiles, spare_strips, blocks_per_row;
@@ -37,6 +39,7 @@ struct Items {
   };
   const Arguments& args;
   u64 row;
+  Parameters given;
 
   DEVICE Pending start(i64 index, Live live) const {
     Pending unit = {{args.inputs[0], row, index, live}};
@@ -49,7 +52,7 @@ struct Items {
     unit.x.finish(x);
     if constexpr (kInputs == 2) unit.y.finish(y);
     UNROLL
-    for (int k = 0; k < kItems; k++) leaves[k] = leaf(x[k], y[k], index + k);
+    for (int k = 0; k < kItems; k++) leaves[k] = leaf(x[k], y[k], index + k, given);
   }
 };
 
@@ -68,16 +71,16 @@ struct Totals {
   }
 };
 
-DEVICE void reduce_by_teams(const Arguments& args, Prefix<Node> init) {
+DEVICE void reduce_by_teams(const Arguments& args, const Bindings& bindings, Prefix<Node> init) {
   // Teams past the end repeat the last row, since shuffles need them.
   const u64 row = wide_block_index() * (kThreads / kLanes) + u32(thread_index()) / kLanes;
-  const Items items = {args, least(row, args.rows - 1)};
+  const Items items = {args, least(row, args.rows - 1), bindings.of_row(least(row, args.rows - 1))};
   Prefix<Node> total;
   if constexpr (kMapping == Mapping::Teams) {
-    total = fold_strip<kLanes, kDepth>(init, items, 0, args.length);
+    total = fold_strip<kLanes, kDepth>(init, items, 0, args.length.most);
   } else {
     if (!all_lanes(row < args.rows)) return;
-    total = fold<kDepth>(init, items, 0, args.length);
+    total = fold<kDepth>(init, items, 0, args.length.most);
   }
   if (row < args.rows && lane_index() % kLanes == kLanes - 1)
     args.output[row] = finish(total.value);
@@ -96,10 +99,11 @@ DEVICE bool arrives_last(const Arguments& args, u32 row) {
   return from_lane(earlier, 0) == args.blocks_per_row - 1;
 }
 
-DEVICE void reduce_by_blocks(const Arguments& args, Prefix<Node> prefix) {
+DEVICE void reduce_by_blocks(const Arguments& args, const Bindings& bindings, Prefix<Node> prefix) {
   const u32 row = u32(block_index()) / args.blocks_per_row, lane = lane_index();
+  if (row >= args.rows) return;  // A limit has left this block nothing.
   const u32 block = block_index() - row * args.blocks_per_row;
-  const Items items = {args, row};
+  const Items items = {args, row, bindings.of_row(row)};
   Node* const totals = args.totals + u64(row) * args.row_nodes;
   Node* const in_block = static_cast<Node*>(shared_memory());
 
@@ -128,8 +132,8 @@ DEVICE void reduce_by_blocks(const Arguments& args, Prefix<Node> prefix) {
     const u32 count = part ? args.spare_strips : args.tiles;
     prefix = fold<kNodeDepth>(prefix, Totals{first, count}, 0, count);
   }
-  if (const u32 rest = args.length % kStripItems) {
-    prefix = fold_strip<kWarpSize, kDepth>(prefix, items, args.length - rest, rest);
+  if (const u32 rest = args.length.most % kStripItems) {
+    prefix = fold_strip<kWarpSize, kDepth>(prefix, items, args.length.most - rest, rest);
   }
   if (lane == kWarpSize - 1) {
     args.output[row] = finish(prefix.value);
@@ -137,12 +141,22 @@ DEVICE void reduce_by_blocks(const Arguments& args, Prefix<Node> prefix) {
   }
 }
 
-KERNEL(kThreads, kBlocksPerProcessor) reduce(Arguments args, Node host_init) {
+DEVICE void apply_limit(Arguments& args) {
+  args.length.most = args.length.get();
+  if constexpr (kMapping == Mapping::Blocks) {
+    const u64 strips = args.length.most / kStripItems, tile = args.strips_per_warp * kWarps;
+    args.tiles = strips >> trailing_zeros(tile), args.spare_strips = strips & (tile - 1);
+    args.blocks_per_row = greatest(args.tiles + (args.spare_strips + kWarps - 1) / kWarps, 1u);
+  }
+}
+
+KERNEL(kThreads, kBlocksPerProcessor) reduce(Arguments args, Node host_init, Bindings bindings) {
+  if (args.length.count) apply_limit(args);
   Prefix<Node> init = {host_init, args.has_init != 0};
   if (args.init) init.value = *args.init;
   if constexpr (kMapping == Mapping::Blocks) {
-    reduce_by_blocks(args, init);
+    reduce_by_blocks(args, bindings, init);
   } else {
-    reduce_by_teams(args, init);
+    reduce_by_teams(args, bindings, init);
   }
 }

@@ -4,19 +4,22 @@ mod arg;
 mod cpu;
 pub(crate) mod engine;
 mod gpu;
+mod runs;
 mod shape;
 
-use std::marker::PhantomData;
-
-pub use arg::{ArgReduce, Ordered};
+pub use arg::ArgReduce;
 pub(crate) use arg::{Extreme, Ranking};
 use engine::{Job, Reduction};
 
 use crate::{
-    Combine, Device, Element, Error, Result, Scalar, View, ViewMut, Widen,
+    Combine, Device, Element, Error, Integer, Limited, Operator, Result, Scalar, View, ViewMut,
+    Widen,
+    column::Column,
     device::ScalarSource,
     error::check_length,
-    op::{Machine, Value},
+    op::{Bindings, Equal, Function, Identity, Machine, Parameters, Value},
+    runs::{ByKey, ByOffsets, Whole},
+    scan::job::{Arithmetic, Fused},
     strided::{Extent, Strided},
 };
 
@@ -40,26 +43,86 @@ use crate::{
 /// is the parameter `A`.
 #[derive(Clone, Copy, Debug)]
 #[must_use = "a reduction does nothing until it is run"]
-pub struct Reduce<'a, Op, A: Element> {
+pub struct Reduce<'a, Op, A: Element, R = Whole, F = Identity> {
     op: Op,
+    runs: R,
+    map: F,
     init: Option<Scalar<'a, A>>,
     rows: Option<Extent>,
 }
 
-impl<'a, Op, A: Element> Reduce<'a, Op, A> {
+impl<Op, A: Element> Reduce<'_, Op, A> {
     /// Combines all items with `op`.
     pub fn new(op: Op) -> Self {
-        Self { op, init: None, rows: None }
+        Self { op, runs: Whole, map: Identity, init: None, rows: None }
     }
+}
 
-    /// Starts each row from `init`, which is a value or one item on the device.
+impl<'a, Op, A: Element, R> Reduce<'a, Op, A, R> {
+    /// Passes each item through an [operator](crate::operator) first, in the same trip through memory.
+    pub fn map<F>(self, map: F) -> Reduce<'a, Op, A, R, F> {
+        Reduce { op: self.op, runs: self.runs, map, init: self.init, rows: self.rows }
+    }
+}
+
+impl<'a, Op, A: Element, R, F> Reduce<'a, Op, A, R, F> {
+    /// Starts each row or run from `init`, which is a value or one item on the device.
     pub fn init(self, init: impl Into<Scalar<'a, A>>) -> Self {
         Self { init: Some(init.into()), ..self }
     }
+}
 
+impl<'a, Op, A: Element, F> Reduce<'a, Op, A, Whole, F> {
     /// Takes the input as `count` rows of `length` items, and gives a result for each.
     pub fn rows(self, count: usize, length: usize) -> Self {
         Self { rows: Some(Extent { rows: count, length }), ..self }
+    }
+
+    /// Gives a result for each run of equal neighbouring keys: its last one in a
+    /// [scan by key](crate::Scan::by_key).
+    ///
+    /// ```
+    /// # use warpline::{Device, Reduce, op::Sum};
+    /// let (mut keys, mut sums, mut count) = ([0; 4], [0; 4], [0]);
+    /// Reduce::new(Sum).by_key(b"aaba").run(&Device::cpu(), &[1, 2, 3, 4], &mut keys, &mut sums, &mut count)?;
+    /// assert_eq!((&keys, sums, count), (b"aba\0", [3, 3, 4, 0], [3]));
+    /// # Ok::<(), warpline::Error>(())
+    /// ```
+    pub fn by_key<K: Element>(
+        self,
+        keys: impl Into<View<'a, K>>,
+    ) -> Reduce<'a, Op, A, ByKey<'a, K>, F> {
+        self.by_key_with(keys, Equal)
+    }
+
+    /// As [`by_key`](Self::by_key), but a run goes on while `same(earlier, later)` holds for neighbouring keys.
+    pub fn by_key_with<K: Element, Same: Operator<(K, K), Output = bool>>(
+        self,
+        keys: impl Into<View<'a, K>>,
+        same: Same,
+    ) -> Reduce<'a, Op, A, ByKey<'a, K, Same>, F> {
+        self.in_runs(ByKey { keys: keys.into(), same })
+    }
+
+    /// Gives a result for the items between each offset and the next. Those may be none, so it needs
+    /// an [initial value](Self::init).
+    ///
+    /// ```
+    /// # use warpline::{Device, Reduce, op::Sum};
+    /// let mut sums = [9; 3];
+    /// Reduce::new(Sum).init(0).by_offsets(&[0, 3, 3, 4]).run(&Device::cpu(), &[1, 2, 3, 4], &mut sums)?;
+    /// assert_eq!(sums, [6, 0, 4]);
+    /// # Ok::<(), warpline::Error>(())
+    /// ```
+    pub fn by_offsets<N: Integer>(
+        self,
+        offsets: impl Into<View<'a, N>>,
+    ) -> Reduce<'a, Op, A, ByOffsets<'a>, F> {
+        self.in_runs(ByOffsets(Column::new(offsets)))
+    }
+
+    fn in_runs<R>(self, runs: R) -> Reduce<'a, Op, A, R, F> {
+        Reduce { op: self.op, runs, map: self.map, init: self.init, rows: self.rows }
     }
 
     /// Reduces `input` into `output`, which has one item, or one for each row.
@@ -68,18 +131,21 @@ impl<'a, Op, A: Element> Reduce<'a, Op, A> {
     ///
     /// If a length is wrong, an argument is not on `device`, or a row is empty and there is no
     /// initial value. Nothing is written then.
-    pub fn run<'v, I: Element, O: Widen<I>>(
+    pub fn run<'v, I: Element, O: Widen<F::Output>>(
         &self,
         device: &Device,
-        input: impl Into<View<'v, I>>,
+        input: impl Into<Limited<'v, I>>,
         output: impl Into<ViewMut<'v, O>>,
     ) -> Result<()>
     where
         Op: Combine<O, Accumulator = A>,
+        F: Function<(I,), Output: Element>,
     {
         self.init.iter().try_for_each(|init| init.check("init", device))?;
-        let (reduction, init) = (Total(self.op, PhantomData), self.init.map(|init| init.0));
-        run(device, reduction, init, self.rows, input.into(), ("output", output.into()))
+        let (total, init) =
+            (Total(Fused::<I, F::Code, F::List, _, O>::new(self.op)), self.init.map(|init| init.0));
+        let bind = |rows| self.map.given().bind(device, rows);
+        run(device, total, bind, init, self.rows, input.into(), ("output", output.into()))
     }
 }
 
@@ -87,51 +153,63 @@ impl<'a, Op, A: Element> Reduce<'a, Op, A> {
 fn run<R: Reduction<1>>(
     device: &Device,
     reduction: R,
+    bind: impl FnOnce(usize) -> Result<Bindings<R::List>>,
     init: Option<ScalarSource<'_, R::Node>>,
     rows: Option<Extent>,
-    input: View<'_, R::Item>,
+    Limited { view: input, limit }: Limited<'_, R::Item>,
     (name, mut output): (&'static str, ViewMut<'_, R::Output>),
 ) -> Result<()> {
     device.check_owns("input", input)?;
     device.check_owns(name, output.as_view())?;
-    let extent @ Extent { rows, length } = rows.unwrap_or(Extent { rows: 1, length: input.len() });
-    let items = (rows.checked_mul(length)).ok_or_else(|| {
-        Error::invalid("rows", format!("are {rows} of {length} items, which overflows"))
-    })?;
-    check_length("input", input.len(), items, "the rows times their length")?;
+    limit.refuse(rows.is_some(), "rows")?;
+    let extent @ Extent { rows, length } = Extent::checked(rows, "input", input.len())?;
     check_length(name, output.len(), rows, "one for each row")?;
     if length == 0 && rows > 0 && init.is_none() {
         return Err(Error::EmptyTotal);
     }
-    let inputs = [Strided::new(input, 0, 1, if rows > 1 { length } else { 0 })];
+    let (bindings, inputs) = (bind(rows)?, [Strided::rows(input, extent)]);
+    let length = limit.resolve_for_total(
+        device,
+        length,
+        init.is_none(),
+        [output.as_view().buffer(), 0, 0],
+    )?;
     // SAFETY: the views were checked, and their borrows keep them apart.
-    unsafe { Job { reduction, extent, inputs, init, output: output.as_mut_ptr() }.run(device) }
+    unsafe {
+        Job { reduction, bindings, rows, length, inputs, init, output: output.as_mut_ptr() }
+            .run(device)
+    }
 }
 
 #[derive(Clone, Copy)]
-struct Total<Op, I, O>(Op, PhantomData<(I, O)>);
+struct Total<A>(A);
 
-impl<I: Element, O: Widen<I>, Op: Combine<O>> Reduction<1> for Total<Op, I, O> {
-    type Item = I;
-    type Node = Op::Accumulator;
-    type Output = O;
+impl<A: Arithmetic> Reduction<1> for Total<A> {
+    type Item = A::Input;
+    type Node = A::Value;
+    type Output = A::Output;
+    type List = A::List;
 
     #[inline(always)]
-    fn leaf<M: Machine>([item]: [Value<M, I>; 1], _: Value<M, u64>) -> Value<M, Self::Node> {
-        Op::begin(O::widen(item))
+    fn leaf<M: Machine>(
+        [item]: [Value<M, A::Input>; 1],
+        _: Value<M, u64>,
+        given: Parameters<M, A::List>,
+    ) -> Value<M, A::Value> {
+        A::widen(item, given)
     }
 
     #[inline(always)]
     fn join<M: Machine>(
         self,
-        left: Value<M, Self::Node>,
-        right: Value<M, Self::Node>,
-    ) -> Value<M, Self::Node> {
+        left: Value<M, A::Value>,
+        right: Value<M, A::Value>,
+    ) -> Value<M, A::Value> {
         self.0.combine(left, right)
     }
 
     #[inline(always)]
-    fn finish<M: Machine>(total: Value<M, Self::Node>) -> Value<M, O> {
-        Op::finish(total)
+    fn finish<M: Machine>(total: Value<M, A::Value>) -> Value<M, A::Output> {
+        A::finish(total)
     }
 }

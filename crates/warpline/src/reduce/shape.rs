@@ -129,6 +129,7 @@ impl Shape {
         knobs: Knobs,
         sizes: Sizes,
         extent: Extent,
+        is_limited: bool,
         inputs: &[Strided],
     ) -> Self {
         let (Extent { rows, length }, threads) = (extent, knobs.threads);
@@ -159,6 +160,8 @@ impl Shape {
         };
         let (split, grid) = if mapping == Mapping::Blocks {
             let strips_per_warp = round_down((rows * strips / enough_warps).min(strips / warps));
+            // A limit may leave the most spare strips that there can be.
+            let strips = if is_limited { strips | (strips_per_warp * warps - 1) } else { strips };
             let split = Split::new(strips, strips_per_warp, warps);
             let grid = Grid::new(rows as u32 * split.blocks_per_row, threads as u32);
             (split, grid.shared_bytes((warps * sizes.node) as u32))
@@ -208,6 +211,7 @@ impl Variant {
         };
         format!(
             "#include \"fetch.cuh\"
+#include \"length.cuh\"
 enum class Mapping {{ Teams, Warps, Blocks }};
 constexpr auto kMapping = Mapping::{mapping:?};
 constexpr auto kAccessX = Access::{x:?}, kAccessY = Access::{y:?};

@@ -1,15 +1,21 @@
 //! Scan: its API, its contract and the checks of its arguments.
 
-mod cpu;
-mod gpu;
-mod shape;
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+pub(crate) mod job;
+mod lines;
+
+use job::{Fused, Job};
+use lines::Lines;
 
 use crate::{
-    Combine, Device, Element, Error, Operator, Result, Scalar, View, ViewMut, Widen,
-    device::ScalarSource,
+    Combine, Device, Element, Error, Integer, Limited, LimitedMut, Operator, Result, Scalar, View,
+    ViewMut, Widen,
+    column::Column,
+    device::Limit,
     error::check_length,
-    op::Equal,
-    runs::{ByKey, Runs, Whole},
+    op::{Equal, Function, Identity},
+    runs::{ByFlags, ByKey, ByOffsets, Runs, Whole, offsets},
 };
 
 /// A running sum, or a running result of any other associative operator.
@@ -46,25 +52,60 @@ use crate::{
 /// float prefix of non-negative items can step down by a rounding.
 #[derive(Debug)]
 #[must_use = "a scan does nothing until it is run"]
-pub struct Scan<'a, Op, A: Element, R = Whole> {
+pub struct Scan<'a, Op, A: Element, R = Whole, F = Identity> {
     op: Op,
+    runs: R,
+    map: F,
+    options: Options<'a, A>,
+}
+
+#[derive(Debug)]
+struct Options<'a, A: Element> {
     exclusive: bool,
+    reverse: bool,
+    /// Or what is wrong with it, which `run` reports.
+    axis: Option<Result<Lines>>,
     init: Option<Scalar<'a, A>>,
     total: Option<ViewMut<'a, A>>,
-    runs: R,
 }
 
 impl<'a, Op, A: Element> Scan<'a, Op, A> {
     /// Each result combines the items up to and including its own.
     pub fn inclusive(op: Op) -> Self {
-        Self { op, exclusive: false, init: None, total: None, runs: Whole }
+        let options =
+            Options { exclusive: false, reverse: false, axis: None, init: None, total: None };
+        Self { op, runs: Whole, map: Identity, options }
     }
 
     /// Each result combines `init` and the items before its own.
     pub fn exclusive(op: Op, init: impl Into<Scalar<'a, A>>) -> Self {
-        Self { exclusive: true, ..Self::inclusive(op).init(init) }
+        let mut scan = Self::inclusive(op).init(init);
+        scan.options.exclusive = true;
+        scan
     }
+}
 
+impl<'a, Op, A: Element, R> Scan<'a, Op, A, R> {
+    /// Passes each item through an [operator](crate::operator) first, in the same trip through memory.
+    ///
+    /// ```
+    /// # use warpline::{Device, Scan, op::Sum, operator};
+    /// #[operator]
+    /// fn is_newline(byte: u8) -> u32 {
+    ///     (byte == b'\n') as u32
+    /// }
+    ///
+    /// let mut lines = [0u32; 5];
+    /// Scan::exclusive(Sum, 1).map(is_newline).run(&Device::cpu(), b"a\n\nbc", &mut lines)?;
+    /// assert_eq!(lines, [1, 1, 2, 3, 3]);
+    /// # Ok::<(), warpline::Error>(())
+    /// ```
+    pub fn map<F>(self, map: F) -> Scan<'a, Op, A, R, F> {
+        Scan { op: self.op, runs: self.runs, map, options: self.options }
+    }
+}
+
+impl<'a, Op, A: Element, F> Scan<'a, Op, A, Whole, F> {
     /// Starts afresh, from the initial value if there is one, wherever neighbouring keys differ.
     ///
     /// Keys compare as [`Equal`] has it, and `1, 1, 2, 1` are three runs. The tree order spans the
@@ -77,7 +118,10 @@ impl<'a, Op, A: Element> Scan<'a, Op, A> {
     /// assert_eq!(values, [10, 11, 10, 13]);
     /// # Ok::<(), warpline::Error>(())
     /// ```
-    pub fn by_key<K: Element>(self, keys: impl Into<View<'a, K>>) -> Scan<'a, Op, A, ByKey<'a, K>> {
+    pub fn by_key<K: Element>(
+        self,
+        keys: impl Into<View<'a, K>>,
+    ) -> Scan<'a, Op, A, ByKey<'a, K>, F> {
         self.by_key_with(keys, Equal)
     }
 
@@ -87,46 +131,88 @@ impl<'a, Op, A: Element> Scan<'a, Op, A> {
         self,
         keys: impl Into<View<'a, K>>,
         same: Same,
-    ) -> Scan<'a, Op, A, ByKey<'a, K, Same>> {
-        let Self { op, exclusive, init, total, .. } = self;
-        Scan { op, exclusive, init, total, runs: ByKey { keys: keys.into(), same } }
+    ) -> Scan<'a, Op, A, ByKey<'a, K, Same>, F> {
+        self.in_runs(ByKey { keys: keys.into(), same })
+    }
+
+    /// Starts afresh at each item whose flag is not zero, as [`by_key`](Self::by_key) does at a new key.
+    pub fn by_flags(self, heads: impl Into<View<'a, u8>>) -> Scan<'a, Op, A, ByFlags<'a>, F> {
+        self.in_runs(ByFlags(heads.into()))
+    }
+
+    /// Starts afresh at each offset, as [`by_key`](Self::by_key) does at a new key. The offsets must not
+    /// descend or pass the input's end, which is a [fault in the data](Device::fault).
+    pub fn by_offsets<N: Integer>(
+        self,
+        offsets: impl Into<View<'a, N>>,
+    ) -> Scan<'a, Op, A, ByOffsets<'a>, F> {
+        self.in_runs(ByOffsets(Column::new(offsets)))
+    }
+
+    fn in_runs<R>(self, runs: R) -> Scan<'a, Op, A, R, F> {
+        Scan { op: self.op, runs, map: self.map, options: self.options }
     }
 }
 
-impl<'a, Op, A: Element, R: Runs> Scan<'a, Op, A, R> {
+impl<'a, Op, A: Element, R: Runs, F> Scan<'a, Op, A, R, F> {
     /// Starts from `init`, which is a value or one item on the device.
-    pub fn init(self, init: impl Into<Scalar<'a, A>>) -> Self {
-        Self { init: Some(init.into()), ..self }
+    pub fn init(mut self, init: impl Into<Scalar<'a, A>>) -> Self {
+        self.options.init = Some(init.into());
+        self
     }
 
     /// Also writes the combination of the initial value and all items to `total`, which is one item
-    /// on the device. By key, that is the last run's. The total of an empty input is the initial
-    /// value, or an error if there is none.
-    pub fn total(self, total: impl Into<ViewMut<'a, A>>) -> Self {
-        Self { total: Some(total.into()), ..self }
+    /// on the device, or one for each line [along](Self::along) an axis. By key, that is the last run's.
+    /// The total of an empty input is the initial value, or an error if there is none.
+    pub fn total(mut self, total: impl Into<ViewMut<'a, A>>) -> Self {
+        self.options.total = Some(total.into());
+        self
+    }
+
+    /// Takes the input as a row-major array of this `shape`, and scans each line along `axis`. A line
+    /// gets the bits that a scan of it alone would. Keys and flags have the same shape.
+    ///
+    /// ```
+    /// # use warpline::{Device, Scan, op::Sum};
+    /// let mut table = [1, 2, 3, 10, 20, 30];
+    /// Scan::inclusive(Sum).along(&[2, 3], 0).run_in_place(&Device::cpu(), &mut table)?;
+    /// assert_eq!(table, [1, 2, 3, 11, 22, 33]);
+    /// # Ok::<(), warpline::Error>(())
+    /// ```
+    pub fn along(mut self, shape: &[usize], axis: usize) -> Self {
+        self.options.axis = Some(Lines::along(shape, axis));
+        self
+    }
+
+    /// Goes from the last item to the first, so later items are on the operator's left. Keys, flags and
+    /// offsets give the same runs as they do forwards.
+    pub fn reverse(mut self) -> Self {
+        self.options.reverse = true;
+        self
     }
 
     /// Scans `input` into `output`.
     ///
     /// # Errors
     ///
-    /// If a length is wrong, or an argument is not on `device`. Nothing is written then.
+    /// If a length, the shape or the axis is wrong, or an argument is not on `device`. Nothing is written then.
     #[inline]
-    pub fn run<'v, I: Element, O: Widen<I>>(
+    pub fn run<'v, I: Element, O: Widen<F::Output>>(
         &mut self,
         device: &Device,
-        input: impl Into<View<'v, I>>,
+        input: impl Into<Limited<'v, I>>,
         output: impl Into<ViewMut<'v, O>>,
     ) -> Result<()>
     where
         Op: Combine<O, Accumulator = A>,
+        F: Function<(I,), Output: Element>,
     {
-        let (input, mut output) = (input.into(), output.into());
+        let (Limited { view: input, limit }, output) = (input.into(), output.into());
         device.check_owns("input", input)?;
         device.check_owns("output", output.as_view())?;
         check_length("output", output.len(), input.len(), "one for each item of `input`")?;
         // SAFETY: the views were checked, and their borrows keep them apart.
-        unsafe { self.run_raw(device, input.as_ptr(), output.as_mut_ptr(), input.len()) }
+        unsafe { self.run_raw(device, input.as_ptr(), output, limit) }
     }
 
     /// Replaces `items` by their scan.
@@ -138,85 +224,92 @@ impl<'a, Op, A: Element, R: Runs> Scan<'a, Op, A, R> {
     pub fn run_in_place<'v, T: Element>(
         &mut self,
         device: &Device,
-        items: impl Into<ViewMut<'v, T>>,
+        items: impl Into<LimitedMut<'v, T>>,
     ) -> Result<()>
     where
         Op: Combine<T, Accumulator = A>,
+        F: Function<(T,), Output = T>,
     {
-        let mut items = items.into();
+        let LimitedMut { view: mut items, limit } = items.into();
         device.check_owns("items", items.as_view())?;
         let start = items.as_mut_ptr();
         // SAFETY: the view was checked, and is borrowed exclusively.
-        unsafe { self.run_raw::<T, T>(device, start, start, items.len()) }
+        unsafe { self.run_raw::<T, T>(device, start, items, limit) }
     }
 
     /// # Safety
     ///
     /// `input` and `output` must be as [`Job`] says.
     #[inline]
-    unsafe fn run_raw<I: Element, O: Widen<I>>(
+    unsafe fn run_raw<I: Element, O: Widen<F::Output>>(
         &mut self,
         device: &Device,
         input: *const I,
-        output: *mut O,
-        length: usize,
+        mut output: ViewMut<'_, O>,
+        limit: Limit<'_>,
     ) -> Result<()>
     where
         Op: Combine<O, Accumulator = A>,
+        F: Function<(I,), Output: Element>,
     {
-        if R::KEYED {
-            device.check_owns("keys", self.runs.keys())?;
-            check_length("keys", self.runs.keys().len(), length, "one for each item")?;
-        }
-        if let Some(init) = &self.init {
-            init.check("init", device)?;
-        }
-        match &self.total {
-            Some(total) => {
-                Scalar::from(total.as_view()).check("total", device)?;
-                if length == 0 && self.init.is_none() {
-                    return Err(Error::EmptyTotal);
-                }
-            }
-            None if length == 0 => return Ok(()),
-            None => {}
-        }
-
+        let options = &mut self.options;
+        limit.refuse(options.axis.is_some(), "along")?;
+        let lines = options.check(device, output.len())?;
+        let (keys, bindings) =
+            (self.runs.keys(device, output.len())?, self.map.given().bind(device, lines.count())?);
+        let buffers = [
+            output.as_view().buffer(),
+            options.total.as_ref().map_or(0, |it| it.as_view().buffer()),
+            0,
+        ];
+        let needs_items = options.total.is_some() && options.init.is_none();
         let job = Job {
+            arithmetic: Fused::<I, F::Code, F::List, _, O>::new(self.op),
+            boundary: self.runs.boundary(),
             input,
-            output,
-            length,
-            op: self.op,
-            exclusive: self.exclusive,
-            init: self.init.map(|init| init.0),
-            total: self.total.as_mut().map(ViewMut::as_mut_ptr),
-            runs: self.runs,
+            output: output.as_mut_ptr(),
+            keys,
+            length: limit.resolve_for_total(device, output.len(), needs_items, buffers)?,
+            bindings,
+            exclusive: options.exclusive,
+            init: options.init.map(|init| init.0),
+            total: options.total.as_mut().map(ViewMut::as_mut_ptr),
         };
-        match device.gpu() {
+        let lines =
+            if lines.count() == 1 { Lines { length: job.length.most, ..lines } } else { lines };
+        let scan = |job: Job<'_, _, _>| match device.gpu() {
+            _ if lines.count() == 0 || (lines.length == 0 && job.total.is_none()) => Ok(()),
+            gpu if lines.count() > 1 || lines.reverse => lines::scan(gpu, &job, lines),
             Some(gpu) => gpu::scan(gpu, &job),
             None => {
                 cpu::scan(&job);
                 Ok(())
             }
+        };
+        match self.runs.offsets() {
+            Some(column) => offsets::with_heads(device, column, job.length, buffers, |heads| {
+                scan(job.with_heads(heads))
+            }),
+            None => scan(job),
         }
     }
 }
 
-/// A scan whose arguments have passed their checks.
-///
-/// Everything in it is on the device that runs it, and borrowed until the call returns. `input`,
-/// `output` and any keys have `length` items. Input and output are either the same or apart. If
-/// `length` is 0, there is an initial value and a total.
-struct Job<'a, I, O: Element, Op: Combine<O>, R> {
-    input: *const I,
-    output: *mut O,
-    length: usize,
-    op: Op,
-    exclusive: bool,
-    init: Option<ScalarSource<'a, Op::Accumulator>>,
-    total: Option<*mut Op::Accumulator>,
-    runs: R,
+impl<A: Element> Options<'_, A> {
+    #[inline]
+    fn check(&self, device: &Device, length: usize) -> Result<Lines> {
+        let lines = self.axis.clone().unwrap_or(Ok(Lines::flat(length)))?;
+        check_length("input", length, lines.count() * lines.length, "the product of `shape`")?;
+        self.init.iter().try_for_each(|init| init.check("init", device))?;
+        if let Some(total) = &self.total {
+            device.check_owns("total", total.as_view())?;
+            let rule =
+                if self.axis.is_some() { "one for each line" } else { "it is a single value" };
+            check_length("total", total.len(), lines.count(), rule)?;
+            if lines.length == 0 && lines.count() > 0 && self.init.is_none() {
+                return Err(Error::EmptyTotal);
+            }
+        }
+        Ok(Lines { reverse: self.reverse, ..lines })
+    }
 }
-
-// SAFETY: the pointers are to plain data, and threads that share a job write disjoint ranges.
-unsafe impl<I: Element, O: Element, Op: Combine<O>, R: Runs> Sync for Job<'_, I, O, Op, R> {}

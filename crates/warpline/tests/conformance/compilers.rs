@@ -5,7 +5,8 @@
 use std::env;
 
 use warpline::{
-    BatchCopy, Bins, Combine, Device, Element, Histogram, Reduce, Scan, Widen, bf16,
+    BatchCopy, Bins, Combine, Device, Element, Gather, Histogram, Map, Reduce, RunLengthEncode,
+    Scan, Scatter, Search, Select, Sort, Widen, bf16,
     blas::{self, Layout},
     f16,
     histogram::{Forced, Sample},
@@ -68,6 +69,30 @@ fn compile_blas(device: &Device) {
     loads_a_kernel(|| Reduce::new(span).rows(2, 99).run(device, &wide, &mut totals));
 }
 
+fn compile_pipelines(device: &Device) {
+    let [x, mut y, mut z] = [LONG_BYTES / 4; 3].map(|length| device.zeros::<u32>(length).unwrap());
+    let (flags, halves) =
+        (device.zeros::<u8>(x.len()).unwrap(), device.zeros::<bf16>(x.len()).unwrap());
+    let ([wide, mut wider], mut count) =
+        ([9999; 2].map(|length| device.zeros::<Wide>(length).unwrap()), device.zeros(1).unwrap());
+    loads_a_kernel(|| Scan::inclusive(Sum).along(&[1 << 13, 1 << 10], 0).run(device, &x, &mut y));
+    loads_a_kernel(|| Scan::inclusive(Sum).by_flags(&flags).reverse().run(device, &x, &mut y));
+    loads_a_kernel(|| Select::flagged(&flags).run(device, &x, &mut y, &mut count));
+    loads_a_kernel(|| Select::bits(&flags, 3).run(device, &wide, &mut wider, &mut count));
+    loads_a_kernel(|| RunLengthEncode::new().run(device, &x, &mut y, &mut z, &mut count));
+    loads_a_kernel(|| Reduce::new(Sum).by_key(&x).run(device, &x, &mut y, &mut z, &mut count));
+    loads_a_kernel(|| {
+        Reduce::new(Sum).init(0).by_offsets(x.slice(..3)).run(device, &x, y.slice_mut(..2))
+    });
+    loads_a_kernel(|| {
+        Sort::descending().nans_last().by_offsets(x.slice(..9)).argsort(device, &halves, &mut y)
+    });
+    loads_a_kernel(|| Map::cast().run(device, halves.limit(&count), &mut y));
+    loads_a_kernel(|| Gather::new(&flags).run(device, &x, &mut y));
+    loads_a_kernel(|| Scatter::new(x.slice(..9999)).run(device, &wide, &mut wider));
+    loads_a_kernel(|| Search::lower_bound().run(device, &x, &x, &mut y));
+}
+
 fn loads_a_kernel(call: impl FnOnce() -> warpline::Result<()>) {
     let before = EMULATOR.activity();
     call().unwrap_or_else(|error| panic!("{error}"));
@@ -99,6 +124,7 @@ fn compile_everything(card: &str, variable: &str) {
     loads_a_kernel(|| BatchCopy::fill(&numbers, &numbers).run(device, &values, &mut target));
 
     compile_blas(device);
+    compile_pipelines(device);
 
     let cached = Forced::each().nth(2).unwrap();
     compile_histogram::<i8>(device, Forced::default(), 7);

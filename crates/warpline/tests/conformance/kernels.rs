@@ -1,7 +1,7 @@
 //! A user's own kernels: defines, grids, shared memory, variables and graphs.
 
 use warpline::{
-    Device, Error, Scan,
+    Device, Scan,
     gpu::{Grid, Module, Source},
     op::Sum,
 };
@@ -110,44 +110,5 @@ fn ptx_loads_and_other_text_is_refused() {
                 assert_eq!(word.to_vec().unwrap(), [if is_emulated(&device) { 0 } else { 42 }]);
             }
         }
-    }
-}
-
-#[test]
-fn a_captured_scan_runs_at_each_replay_and_not_before() {
-    for device in gpus() {
-        let mut want = vec![1u32; 100_000];
-        let mut items = device.upload(&want).unwrap();
-        let mut scan = || Scan::inclusive(Sum).run_in_place(&device, &mut items);
-        scan().unwrap();
-        // SAFETY: only this thread has the device, and the buffer outlives the replays.
-        unsafe {
-            let graph = device.gpu().unwrap().capture(scan).unwrap();
-            (0..3).for_each(|_| graph.replay().unwrap());
-        }
-        for _ in 0..4 {
-            (1..want.len()).for_each(|at| want[at] = want[at].wrapping_add(want[at - 1]));
-        }
-        assert!(items.to_vec().unwrap() == want, "{device}");
-    }
-}
-
-#[test]
-fn a_capture_that_waits_allocates_or_frees_fails_and_harms_nothing() {
-    for device in gpus() {
-        let kept = device.upload(&[7u8]).unwrap();
-        let mut spare = Some(device.zeros::<u8>(1).unwrap());
-        let misdeeds: [&mut dyn FnMut() -> warpline::Result<()>; 4] = [
-            &mut || device.synchronize(),
-            &mut || kept.to_vec().map(drop),
-            &mut || device.zeros::<u8>(1).map(drop),
-            &mut || spare.take().map_or(Ok(()), |_| Ok(())),
-        ];
-        for misdeed in misdeeds {
-            // SAFETY: only this thread has the device.
-            let error = unsafe { device.gpu().unwrap().capture(misdeed) }.unwrap_err();
-            assert!(matches!(error, Error::Capturing { .. }), "{error}");
-        }
-        assert_eq!(kept.to_vec().unwrap(), [7]);
     }
 }

@@ -4,9 +4,8 @@ use std::any::type_name;
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{
-    Combine, Device, Error, Reduce, Widen, bf16, f16,
+    Combine, Device, Error, Ordered, Reduce, Widen, bf16, f16,
     op::{Max, Sum},
-    reduce::Ordered,
 };
 use warpline_oracle::{blas::extreme, reduce};
 

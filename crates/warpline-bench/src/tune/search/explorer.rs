@@ -16,7 +16,7 @@ pub(crate) type Point = Vec<usize>;
 const PARENTS: usize = 4;
 const DRAWS: usize = 200;
 /// The search ends when the best's neighbours are known, and so many more tries have not gained `GAIN`.
-const PATIENCE: usize = 70;
+const PATIENCE: usize = 60;
 const GAIN: f64 = 1.005;
 
 pub(crate) struct Explorer<'a> {

@@ -38,7 +38,7 @@ struct Block {
 }
 
 pub(super) fn copy(job: &Job) -> Result<()> {
-    let count = job.lengths.len();
+    let count = job.count.most;
     let block = |number: usize| survey(job, number * BLOCK..count.min((number + 1) * BLOCK));
     let numbers = (0..count.div_ceil(BLOCK)).into_par_iter().with_min_len(4);
     let mut blocks: Vec<_> = numbers.map(block).collect();

@@ -43,7 +43,10 @@ DEVICE void queue_long(const Arguments& arguments, Ends ends, u64 bytes) {
   arguments.places[ticket % kSlots] = ticket / kSlots * kTileBytes + -reach % kTileBytes;
 }
 
-KERNEL(kThreads, 1) measure(const Arguments arguments) {
+KERNEL(kThreads, 1) measure(const Arguments given) {
+  const Arguments arguments = given.limited();
+  if (arguments.count == 0 && arguments.offsets && block_index() + thread_index() == 0)
+    arguments.offsets[0] = 0;
   const u64 warp = warp_in_grid(), total = sum_so_far(read_range(arguments, warp).length);
   // One more follows the last warp's, to become the total of all.
   const bool has_slot =
@@ -51,8 +54,9 @@ KERNEL(kThreads, 1) measure(const Arguments arguments) {
   if (lane_index() == kWarpSize - 1 && has_slot) arguments.totals[warp] = total;
 }
 
-KERNEL(kThreads, kBlocksPerProcessor) copy_short(const Arguments arguments) {
+KERNEL(kThreads, kBlocksPerProcessor) copy_short(const Arguments given) {
   let_next_kernel_start();
+  const Arguments arguments = given.limited();
   const u64 warp = arguments.first / arguments.ranges_per_warp + warp_in_grid();
   if (warp * arguments.ranges_per_warp >= arguments.end) return;
   Range range = read_range(arguments, warp);
@@ -106,8 +110,7 @@ DEVICE void report_faults(const Arguments& arguments, FaultLog* log) {
     // Offsets that hold the total are right, and can be used again without a fault.
     const bool offsets_are_right =
         !status.first_bad && total >> 63 == 0 && u64(Offset(total)) == total;
-    const u64 buffers[2] = {arguments.buffers[0],
-                            offsets_are_right ? arguments.buffers[0] : arguments.buffers[1]};
+    const u64 buffers[3] = {arguments.buffers[0], offsets_are_right ? 0 : arguments.buffers[1]};
     log->report(buffers, kTargetTooSmall, total, arguments.capacity);
   } else {
     log->report(arguments.buffers, kBadRange, ~status.first_bad, 0);
@@ -119,7 +122,7 @@ KERNEL(kThreads, kBlocksPerProcessor) copy_long(const Arguments arguments, Fault
   await_previous_kernel();
   Status& status = *arguments.status;
   const u64 queued = status.queued, warps = u64(block_count()) * (kThreads / kWarpSize);
-  if (block_index() == 0 && thread_index() == 0) report_faults(arguments, log);
+  if (block_index() == 0 && thread_index() == 0) report_faults(arguments.limited(), log);
   if (queued == 0) return;
 
   const u64 tiles = queued / kSlots;

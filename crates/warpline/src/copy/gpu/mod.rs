@@ -2,13 +2,12 @@
 
 use std::{fmt::Write, ptr::NonNull};
 
-use super::{
-    column::{Column, Kind},
-    job::{Job, LONGEST, Origin, Placement},
-};
+use super::job::{Job, LONGEST, Origin, Placement};
 use crate::{
     Result, Scan, View, ViewMut,
-    gpu::{Gpu, Grid, Kernel, WORKSPACE_HEADER_BYTES, constants},
+    column::{Column, Kind},
+    device::Length,
+    gpu::{Gpu, Grid, Kernel, Marked, WORKSPACE_HEADER_BYTES, constants},
     operator,
 };
 
@@ -58,6 +57,7 @@ struct Arguments {
     capacity: u64,
     rows: usize,
     item_bytes: usize,
+    ranges: Length,
     count: usize,
     first: usize,
     end: usize,
@@ -65,7 +65,7 @@ struct Arguments {
     queue: usize,
     places: usize,
     totals: usize,
-    buffers: [u64; 2],
+    buffers: Marked,
     ranges_per_warp: usize,
 }
 
@@ -144,9 +144,9 @@ impl Arguments {
             capacity: job.capacity(),
             rows: origins.map_or(0, |offsets| offsets.len().saturating_sub(1)),
             item_bytes: job.item_bytes,
-            count: job.lengths.len(),
+            ranges: job.count,
             end: job.lengths.len(),
-            buffers: [job.buffer, job.offsets().map_or(job.buffer, |it| it.buffer)],
+            buffers: job.buffers,
             ..Self::default()
         }
     }
@@ -212,7 +212,7 @@ impl Form {
             kFills: self.value_bytes.is_some(),
         };
         let mut source = format!(
-            "#include \"faults.cuh\"\n#include \"warp.cuh\"
+            "#include \"faults.cuh\"\n#include \"length.cuh\"
 {constants}constexpr u64 kLongest = {LONGEST};\n"
         );
         for (name, kind) in ["Origin", "Start", "Length", "Offset"].into_iter().zip(self.kinds) {

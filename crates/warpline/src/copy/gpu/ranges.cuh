@@ -20,7 +20,8 @@ struct Arguments {
   const Length* lengths;
   Offset* offsets;
   u64 source, source_length, target, capacity, rows, item_bytes;
-  // All the ranges, and those of this launch.
+  Length ranges;
+  // All the ranges, and those of this launch, once it is `limited`.
   u64 count, first, end;
   Status* status;
   // Of each long range. A place is its first tile, times a tile's size, plus what it leaves of its
@@ -29,8 +30,14 @@ struct Arguments {
   u64* places;
   // Of packed ranges: each warp's total, and after a scan the total before it.
   u64* totals;
-  u64 buffers[2];
+  u64 buffers[3];
   u64 ranges_per_warp;
+
+  DEVICE Arguments limited() const {
+    Arguments cut = *this;
+    cut.count = ranges.get(), cut.end = least(end, cut.count);
+    return cut;
+  }
 };
 
 // In items, or by addresses.
@@ -66,17 +73,6 @@ DEVICE Range read_range(const Arguments& arguments, u64 warp) {
                                    !lies_within(range.to, range.length, arguments.capacity));
   if (range.is_bad) range.length = 0;
   return range;
-}
-
-// The sum over this lane and those before it.
-template <class T>
-DEVICE T sum_so_far(T value) {
-  UNROLL
-  for (int span = 1; span < kWarpSize; span *= 2) {
-    const T earlier = from_lane(value, lane_index() - span);
-    if (lane_index() >= span) value += earlier;
-  }
-  return value;
 }
 
 // Gives a warp's ranges their places, writes those down, and drops the ranges that do not fit.

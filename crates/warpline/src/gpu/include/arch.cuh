@@ -25,6 +25,7 @@ DEVICE void* shared_memory() {
 }
 
 DEVICE int leading_zeros(u64 x) { return __clzll(x); }
+DEVICE int trailing_zeros(u32 x) { return __clz(__brev(x)); }
 DEVICE int count_ones(u64 x) { return __popcll(x); }
 DEVICE u64 reverse_bits(u64 x) { return __brevll(x); }
 
@@ -65,11 +66,21 @@ DEVICE u32 funnel_shift(u32 low, u32 high, int bits) {
   return __builtin_amdgcn_alignbit(high, low, bits);
 }
 
-DEVICE u64 load_relaxed(const u64* from) {
+// The lanes that bring the same byte as this one.
+DEVICE u64 lanes_with(u32 byte) {
+  u64 lanes = ~0ull >> (64 - kWarpSize);
+  UNROLL
+  for (int bit = 0; bit < 8; bit++) lanes &= __ballot(byte >> bit & 1) ^ (u64(byte >> bit & 1) - 1);
+  return lanes;
+}
+
+template <class Word>
+DEVICE Word load_relaxed(const Word* from) {
   return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
-DEVICE void store_relaxed(u64* to, u64 word) {
-  __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+template <class Word, class Value>
+DEVICE void store_relaxed(Word* to, Value word) {
+  __hip_atomic_store(to, Word(word), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
 // Through a pointer that was made from a number, whose kind of memory the compiler cannot know.
@@ -129,6 +140,32 @@ DEVICE bool all_lanes(bool vote) { return __all_sync(~0u, vote); }
 DEVICE u64 lanes_where(bool vote) { return __ballot_sync(~0u, vote); }
 DEVICE u32 funnel_shift(u32 low, u32 high, int bits) { return __funnelshift_r(low, high, bits); }
 
+// `match.any` takes a turn for each distinct value, so eight votes are faster.
+DEVICE u64 lanes_with(u32 byte) {
+  u32 lanes = ~0u;
+  UNROLL
+  for (int bit = 0; bit < 8; bit++) {
+    u32 agreeing;
+    asm volatile(
+        "{ .reg .pred p;\n"
+        "setp.ne.u32 p, %1, 0;\n"
+        "vote.sync.ballot.b32 %0, p, -1;\n"
+        "@!p not.b32 %0, %0; }"
+        : "=r"(agreeing)
+        : "r"(byte & 1 << bit));
+    lanes &= agreeing;
+  }
+  return lanes;
+}
+
+DEVICE u32 load_relaxed(const u32* from) {
+  u32 word;
+  asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(word) : "l"(from) : "memory");
+  return word;
+}
+DEVICE void store_relaxed(u32* to, u32 word) {
+  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(word) : "memory");
+}
 DEVICE u64 load_relaxed(const u64* from) {
   u64 word;
   asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from) : "memory");

@@ -6,7 +6,7 @@
 #include "warp.cuh"
 
 enum class Access {
-  Aligned,   // A unit is whole vectors.
+  Aligned,   // A unit is whole words, as wide as its size allows.
   Shifted,   // A unit has the size of whole vectors, but may start within one.
   Itemwise,  // A load for each item.
   Repeated,  // A row is one item, many times.
@@ -59,7 +59,7 @@ class Fetch {
       at_edge_ = !whole & !from.has(start, sizeof loaded_);
       UNROLL
       for (int v = 0; v < kLoads; v++) {
-        if (live.any() && !at_edge_) loaded_[v] = load_global(reinterpret_cast<Vector*>(start) + v);
+        if (live.any() && !at_edge_) loaded_[v] = load_global(reinterpret_cast<Word*>(start) + v);
       }
     } else if constexpr (kAccess == Access::Repeated) {
       if (live.any()) loaded_[0] = load_global(reinterpret_cast<T*>(address_));
@@ -70,10 +70,14 @@ class Fetch {
 
   DEVICE void finish(T (&items)[kItems]) const {
     if constexpr (kIsWide) {
-      u32 words[4 * kLoads];
-      copy_bytes(words, loaded_, sizeof words);
-      if constexpr (kAccess == Access::Shifted) shift_down(words, address_ % 16);
-      copy_bytes(items, words, sizeof items);
+      if constexpr (kAccess == Access::Shifted) {
+        u32 words[4 * kLoads];
+        copy_bytes(words, loaded_, sizeof words);
+        shift_down(words, address_ % 16);
+        copy_bytes(items, words, sizeof items);
+      } else {
+        copy_bytes(items, loaded_, sizeof items);
+      }
       if (at_edge_) load_items(sizeof(T), items);
     } else {
       UNROLL
@@ -82,10 +86,12 @@ class Fetch {
   }
 
  private:
+  using Word = WordOf<kItems * sizeof(T)>;
   static constexpr bool kIsWide = is_wide(kAccess);
-  static constexpr int kLoads = kIsWide ? kItems * sizeof(T) / 16 + (kAccess == Access::Shifted)
-                                : kAccess == Access::Itemwise ? kItems
-                                                              : 1;
+  static constexpr int kLoads =
+      kIsWide ? kItems * sizeof(T) / sizeof(Word) + (kAccess == Access::Shifted)
+      : kAccess == Access::Itemwise ? kItems
+                                    : 1;
 
   DEVICE void load_items(i64 inc, T (&items)[kItems]) const {
     UNROLL
@@ -109,7 +115,7 @@ class Fetch {
     }
   }
 
-  If<kIsWide, Vector, T> loaded_[kLoads] = {};
+  If<kIsWide, Word, T> loaded_[kLoads] = {};
   u64 address_;
   Live live_;
   bool at_edge_;

@@ -92,7 +92,7 @@ struct Strip {
   // permuted within each line of 128 bytes.
   static constexpr bool kSwizzled = kRowBytes % 32 == 0;
   static DEVICE u32 place(u32 vector) { return kSwizzled ? vector ^ (vector / 8 % 8) : vector; }
-  static DEVICE u32 place_byte(u32 byte) { return place(byte / 16) * 16 + byte % 16; }
+  static DEVICE u32 place_byte(u32 byte) { return kSwizzled ? byte ^ (byte / 8 & 0x70) : byte; }
 
   // Calls `visit(k, vector)` for this lane's share of the first `count` vectors.
   template <class Visit>
@@ -109,6 +109,20 @@ struct Strip {
     UNROLL
     for (int k = 0; k < kRowWords; k++) words[k] = reinterpret_cast<const Word*>(stage)[in_row(k)];
     copy_bytes(items, words, kRowBytes);
+  }
+
+  // Any lane's item, by its place in the strip.
+  static DEVICE T read_item(const Vector* stage, u32 at) {
+    using Part = WordOf<sizeof(T)>;
+    Part parts[sizeof(T) / sizeof(Part)];
+    UNROLL
+    for (u32 k = 0; k < sizeof(T) / sizeof(Part); k++) {
+      const u32 byte = place_byte(at * sizeof(T) + k * sizeof(Part));
+      parts[k] = *reinterpret_cast<const Part*>(reinterpret_cast<const u8*>(stage) + byte);
+    }
+    T item;
+    copy_bytes(&item, parts, sizeof item);
+    return item;
   }
 
   static DEVICE void write_row(Vector* stage, const T (&items)[kItems]) {

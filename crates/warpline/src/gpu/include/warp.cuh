@@ -81,6 +81,17 @@ DEVICE T from_lane(T value, int lane) {
   return words.value();
 }
 
+// The sum over this lane and those before it.
+template <class T>
+DEVICE T sum_so_far(T value) {
+  UNROLL
+  for (int span = 1; span < kWarpSize; span *= 2) {
+    const T earlier = from_lane(value, lane_index() - span);
+    if (lane_index() >= span) value += earlier;
+  }
+  return value;
+}
+
 // A queue in registers: `oldest` is the value that went in `kDepth` pushes ago.
 template <class T, int kDepth>
 class Delay {

@@ -13,6 +13,7 @@ struct Channel {
 struct Arguments {
   Channel channels[4];
   const Sample* samples;
+  Length length;  // A limit overrides the sizes below.
   // A row is `row_length` pixels, and the next starts `stride` samples later.
   u64 rows, row_length, stride;
   // Every row has so many whole units, after the few pixels that align them.

@@ -64,6 +64,20 @@ class Cursor {
   u64 unit_, step_, row_step_ = 0;
 };
 
+// Those of `Arguments`, under any limit.
+struct Sizes {
+  u64 row_length, row_units;
+  u32 units_each, units_over;
+
+  static DEVICE Sizes of(const Arguments& given) {
+    if (!given.length.count)
+      return {given.row_length, given.row_units, given.units_each, given.units_over};
+    const u64 length = given.length.get(), threads = u64(block_count()) * block_threads();
+    const u64 units = (length - least<u64>(head_of(given.samples), length)) / kUnitPixels;
+    return {length, units, u32(units / threads), u32(units % threads)};
+  }
+};
+
 class Block {
  public:
   DEVICE explicit Block(const Arguments& arguments)
@@ -129,11 +143,12 @@ class Block {
 
 KERNEL(kMostThreads, kBlocksPerProcessor) histogram(const Arguments arguments) {
   const Block block(arguments);
+  const Sizes sizes = Sizes::of(arguments);
   const u64 block_start = u64(block_index()) * block_threads();
   Cursor cursor(arguments, block_start + thread_index(), u64(block_count()) * block_threads());
   // The units that are left for this thread, and for the block's first, which has the most.
   const auto share = [&](u64 thread) {
-    return i32(arguments.units_each + (thread < arguments.units_over));
+    return i32(sizes.units_each + (thread < sizes.units_over));
   };
   i32 own = share(block_start + thread_index()), most = share(block_start);
 
@@ -166,7 +181,7 @@ KERNEL(kMostThreads, kBlocksPerProcessor) histogram(const Arguments arguments) {
   }
 
   // The pixels before and after each row's units.
-  const u64 body = arguments.row_units * kUnitPixels, rest = arguments.row_length - body;
+  const u64 body = sizes.row_units * kUnitPixels, rest = sizes.row_length - body;
   for_each_in_grid(arguments.rows * rest, [&](u64 at) {
     const Sample* const row = arguments.samples + (kHasRows ? at / rest * arguments.stride : 0);
     const u64 pixel = kHasRows ? at % rest : at;

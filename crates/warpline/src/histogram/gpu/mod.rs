@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     Result,
+    device::Length,
     gpu::{Gpu, Kernel, Source},
 };
 
@@ -40,6 +41,7 @@ struct Channel<K> {
 struct Arguments<K> {
     channels: [Channel<K>; MOST_CHANNELS],
     samples: usize,
+    length: Length,
     rows: usize,
     row_length: usize,
     stride: usize,
@@ -91,6 +93,7 @@ pub(super) fn histogram<T: Sample>(gpu: &Gpu, job: &Job<'_, T>) -> Result<()> {
     let arguments = Arguments {
         channels,
         samples: problem.address,
+        length: job.length,
         rows: job.region.rows,
         row_length: job.region.row_length,
         stride: job.region.stride,
@@ -157,7 +160,7 @@ struct Program {
 fn compile(gpu: &Gpu, [sample, key]: [&str; 2], variant: &Variant) -> Result<Program> {
     log::debug!("histogram of {sample} on {}: {variant:?}", gpu.name());
     let parts = [
-        format!("#include \"warp.cuh\"\nusing Sample = {sample};\nusing Key = {key};\n"),
+        format!("#include \"length.cuh\"\nusing Sample = {sample};\nusing Key = {key};\n"),
         variant.definitions(),
         include_str!("ruler.cuh").into(),
         include_str!("arguments.cuh").into(),

@@ -29,7 +29,7 @@ impl<P: Problem> Cursor<'_, P> {
     #[inline(always)]
     pub unsafe fn value(&self, at: usize) -> P::Value {
         // SAFETY: the caller vouches for the item.
-        P::widen(unsafe { self.input.add(at).read() })
+        self.problem.widen(unsafe { self.input.add(at).read() })
     }
 
     #[inline(always)]
@@ -37,7 +37,9 @@ impl<P: Problem> Cursor<'_, P> {
         // SAFETY: the caller vouches for the item, and all but the job's first have one before it.
         P::Starts::KEYED
             && (self.is_first && at == 0
-                || unsafe { !self.problem.same_key(*self.keys.add(at).sub(1), *self.keys.add(at)) })
+                || unsafe {
+                    self.problem.is_boundary(*self.keys.add(at).sub(1), *self.keys.add(at))
+                })
     }
 
     /// `starts_run` for one item or more, as one loop, which the compiler can vectorise.
@@ -50,7 +52,7 @@ impl<P: Problem> Cursor<'_, P> {
                 unsafe { (self.starts_run(at), slice::from_raw_parts(self.keys.add(at), count)) };
             flags[0] = -i8::from(first);
             for ((flag, &earlier), &key) in flags[1..].iter_mut().zip(keys).zip(&keys[1..]) {
-                *flag = -i8::from(!self.problem.same_key(earlier, key));
+                *flag = -i8::from(self.problem.is_boundary(earlier, key));
             }
         }
         flags

@@ -15,12 +15,11 @@ use self::{
     exact::Exact,
     problem::{Node, OnHost, Problem, Starts},
 };
-use super::Job;
+use super::job::{Arithmetic, Job};
 use crate::{
-    Combine, Element, Widen,
     cpu::relay::{self, Tiles},
     op::Algebra,
-    runs::Runs,
+    runs::Boundary,
 };
 
 /// A worker has three tiles in L2 at a time: one to finish, one summed and one on its way.
@@ -29,15 +28,16 @@ const TILE_BYTES: usize = 64 << 10;
 const TILES_PER_WORKER: usize = 4;
 
 #[inline]
-pub(super) fn scan<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs>(job: &Job<'_, I, O, Op, R>) {
+pub fn scan<A: Arithmetic, B: Boundary>(job: &Job<'_, A, B>) {
     // SAFETY: the job is on the CPU.
-    let init = job.init.map(|init| unsafe { init.read_on_host() });
-    let total = if job.length == 0 {
+    let (init, given) =
+        unsafe { (job.init.map(|init| init.read_on_host()), job.bindings.read_on_host()) };
+    let total = if job.length.most == 0 {
         init
-    } else if const { R::KEYED } {
-        Some(solve(&OnHost::<_, _, u64> { job, init, starts: PhantomData }, job.length))
+    } else if const { B::KEYED } {
+        Some(solve(&OnHost::<_, _, u64> { job, init, given, starts: PhantomData }, job.length.most))
     } else {
-        Some(solve(&OnHost::<_, _, ()> { job, init, starts: PhantomData }, job.length))
+        Some(solve(&OnHost::<_, _, ()> { job, init, given, starts: PhantomData }, job.length.most))
     };
     if let Some((target, total)) = job.total.zip(total) {
         // SAFETY: it is one item of the host's memory, borrowed exclusively.
@@ -114,7 +114,9 @@ struct Tiled<'a, P, S>(&'a P, PhantomData<fn() -> S>);
 impl<P: Problem, S> Tiled<'_, P, S> {
     const ITEMS: usize = {
         let key = if P::Starts::KEYED { size_of::<P::Key>() } else { 0 };
-        let fitting = 1 << (TILE_BYTES / (size_of::<P::Value>() + key)).ilog2();
+        let (input, value) = (size_of::<P::Input>(), size_of::<P::Value>());
+        let widest = if input > value { input } else { value };
+        let fitting = 1 << (TILE_BYTES / (widest + key)).ilog2();
         if fitting > cursor::MAX_ITEMS { fitting } else { cursor::MAX_ITEMS }
     };
 

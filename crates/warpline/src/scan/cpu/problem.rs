@@ -6,11 +6,11 @@ use fearless_simd::Simd;
 
 use super::cursor::Cursor;
 use crate::{
-    Combine, Element, Operator, Widen,
+    Element,
     cpu::tree::extend,
-    op::{Algebra, Host, Value},
-    runs::Runs,
-    scan::Job,
+    op::{Algebra, Host, Parameters, Value},
+    runs::Boundary,
+    scan::job::{Arithmetic, Job},
 };
 
 /// A larger output would not stay in the caches anyway.
@@ -79,11 +79,12 @@ pub(super) trait Problem: Sync + Sized {
     type Starts: Starts;
     const ALGEBRA: Algebra;
 
-    fn widen(item: Self::Input) -> Self::Value;
+    fn is_plain() -> bool;
+    fn widen(&self, item: Self::Input) -> Self::Value;
     fn combine(&self, left: Self::Value, right: Self::Value) -> Self::Value;
     fn combine_lanes<S: Simd>(left: S::u8s, right: S::u8s) -> S::u8s;
     fn finish(result: Self::Value) -> Self::Output;
-    fn same_key(&self, earlier: Self::Key, later: Self::Key) -> bool;
+    fn is_boundary(&self, earlier: Self::Key, later: Self::Key) -> bool;
 
     fn init(&self) -> Option<Self::Value>;
     fn wants_total(&self) -> bool;
@@ -118,45 +119,49 @@ pub(super) trait Problem: Sync + Sized {
     }
 }
 
-pub(super) struct OnHost<'a, J, V, S> {
-    pub job: &'a J,
-    pub init: Option<V>,
+pub(super) struct OnHost<'a, A: Arithmetic, B: Boundary, S> {
+    pub job: &'a Job<'a, A, B>,
+    pub init: Option<A::Value>,
+    pub given: Parameters<Host, A::List>,
     pub starts: PhantomData<S>,
 }
 
-impl<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs, F: Starts> Problem
-    for OnHost<'_, Job<'_, I, O, Op, R>, Op::Accumulator, F>
-{
-    type Input = I;
-    type Value = Op::Accumulator;
-    type Output = O;
-    type Key = R::Key;
+impl<A: Arithmetic, B: Boundary, F: Starts> Problem for OnHost<'_, A, B, F> {
+    type Input = A::Input;
+    type Value = A::Value;
+    type Output = A::Output;
+    type Key = B::Key;
     type Starts = F;
-    const ALGEBRA: Algebra = Op::ALGEBRA;
+    const ALGEBRA: Algebra = A::ALGEBRA;
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn widen(item: I) -> Self::Value {
-        Op::begin(O::widen(Value::<Host, _>::constant(item))).get()
+    #[inline(always)]
+    fn is_plain() -> bool {
+        A::is_plain()
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn combine(&self, left: Self::Value, right: Self::Value) -> Self::Value {
-        self.job.op.combine::<Host>(Value::constant(left), Value::constant(right)).get()
+    fn widen(&self, item: A::Input) -> A::Value {
+        A::widen::<Host>(Value::constant(item), self.given).get()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn combine(&self, left: A::Value, right: A::Value) -> A::Value {
+        self.job.arithmetic.combine::<Host>(Value::constant(left), Value::constant(right)).get()
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn combine_lanes<S: Simd>(left: S::u8s, right: S::u8s) -> S::u8s {
-        Op::combine_lanes::<S>(left, right)
+        A::combine_lanes::<S>(left, right)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn finish(result: Self::Value) -> O {
-        Op::finish(Value::<Host, _>::constant(result)).get()
+    fn finish(result: A::Value) -> A::Output {
+        A::finish::<Host>(Value::constant(result)).get()
     }
 
     #[inline(always)]
-    fn same_key(&self, earlier: R::Key, later: R::Key) -> bool {
-        self.job.runs.same().apply::<Host>((Value::constant(earlier), Value::constant(later))).get()
+    fn is_boundary(&self, earlier: B::Key, later: B::Key) -> bool {
+        self.job.boundary.is_between::<Host>(Value::constant(earlier), Value::constant(later)).get()
     }
 
     #[inline(always)]
@@ -174,12 +179,12 @@ impl<I: Element, O: Widen<I>, Op: Combine<O>, R: Runs, F: Starts> Problem
         Cursor {
             problem: self,
             input: job.input.wrapping_add(index),
-            keys: job.runs.keys().as_ptr().wrapping_add(index),
+            keys: job.keys.wrapping_add(index),
             output: job.output.wrapping_add(index),
             is_first: index == 0,
             exclusive: job.exclusive,
             // In place, the output's lines have just been read into the cache.
-            streams: job.length * size_of::<O>() >= STREAMING_BYTES
+            streams: job.length.most * size_of::<A::Output>() >= STREAMING_BYTES
                 && !ptr::addr_eq(job.input, job.output),
         }
     }

@@ -32,9 +32,9 @@ impl<S: Simd, P: Problem> Register<S, P> {
     /// The leaves that start `at`, which the cursor must have, given their flags.
     #[inline(always)]
     pub unsafe fn read(simd: S, cursor: &Cursor<'_, P>, at: usize, flags: &[i8]) -> Self {
-        // SAFETY: the caller vouches for the items, and nothing widens a type to itself.
+        // SAFETY: the caller vouches for the items, and plain ones are values as they stand.
         let mut values = unsafe {
-            if TypeId::of::<P::Input>() == TypeId::of::<P::Value>() {
+            if P::is_plain() {
                 Lanes::load(simd, cursor.input.add(at).cast())
             } else {
                 Lanes::from_fn(

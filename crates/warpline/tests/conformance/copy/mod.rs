@@ -5,7 +5,7 @@ mod huge;
 mod shapes;
 
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::SliceRandom};
-use warpline::{BatchCopy, Buffer, Device, Error, copy::Integer};
+use warpline::{BatchCopy, Buffer, Device, Error, Integer};
 use warpline_oracle as oracle;
 
 use crate::data::{self, Guarded, Sample};

@@ -1,7 +1,7 @@
 //! Alignments, lengths, item sizes and forms.
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
-use warpline::{BatchCopy, Device, Scan, op::Sum};
+use warpline::{BatchCopy, Buffer, Device, Scan, op::Sum};
 
 use super::{Batch, COPIES, FILLS, Form, Number, upload};
 use crate::{
@@ -177,25 +177,26 @@ fn rows_are_taken_by_offsets_that_a_scan_has_just_written() {
 #[test]
 fn a_repeated_call_only_launches_and_can_be_replayed() {
     for device in gpus() {
-        let gpu = device.gpu().unwrap();
-        let (source, mut target) =
+        let (source, target) =
             (device.upload(&[9u8; 3000]).unwrap(), device.zeros::<u8>(3000).unwrap());
-        let (starts, mut lengths) =
+        let (starts, lengths) =
             (upload::<u32>(&device, [0; 1000]), upload::<u32>(&device, [0; 1000]));
-        let mut call =
-            || BatchCopy::new(&starts, &starts, &lengths).run(&device, &source, &mut target);
-        call().unwrap();
+        let call = |(lengths, target): &mut (Buffer<u32>, Buffer<u8>)| {
+            BatchCopy::new(&starts, &starts, &*lengths).run(&device, &source, target)
+        };
+        let mut state = (lengths, target);
+        call(&mut state).unwrap();
         let before = EMULATOR.activity();
         // SAFETY: only this thread has the device.
-        let graph = unsafe { gpu.capture(&mut call) }.unwrap();
+        let mut graph = unsafe { device.capture(&mut state, call) }.unwrap();
         let costs = [before, EMULATOR.activity()].map(|it| (it.modules, it.allocations, it.waits));
         assert!(costs[0] == costs[1] && device.scratch_bytes() <= 32 * 1000);
         for length in [1500, 2900] {
-            device.copy(&[length], lengths.slice_mut(7..8)).unwrap();
+            device.copy(&[length], state.0.slice_mut(7..8)).unwrap();
             // SAFETY: the buffers and the scratch are as they were.
-            unsafe { graph.replay() }.unwrap();
+            unsafe { graph.replay(&mut state) }.unwrap();
             assert_eq!(
-                target.to_vec().unwrap().partition_point(|&byte| byte == 9),
+                state.1.to_vec().unwrap().partition_point(|&byte| byte == 9),
                 length as usize
             );
         }

@@ -4,6 +4,7 @@ mod bad_input;
 mod elements;
 mod hazards;
 mod huge;
+mod lines;
 mod shapes;
 mod threads;
 

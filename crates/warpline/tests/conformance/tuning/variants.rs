@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{
     __private::{Space, Tuner},
-    BatchCopy, Bins, Device, Error, Histogram, Reduce, Scan,
+    BatchCopy, Bins, Device, Error, Gather, Histogram, Reduce, Scan, Select, Sort,
     blas::{self, Layout},
     op::Sum,
 };
@@ -151,6 +151,61 @@ fn reduce() {
                 device,
             );
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn lines() {
+    sample(|device, rng, length| {
+        let (items, inner) =
+            (random::<u32>(rng, length / 70 * 70), [1, 35][rng.random_range(0..2)]);
+        let (mut on_device, mut want) = (device.upload(&items)?, items.clone());
+        Scan::inclusive(Sum)
+            .along(&[2, items.len() / 2 / inner, inner], 1)
+            .run_in_place(device, &mut on_device)?;
+        for half in want.chunks_mut(items.len() / 2) {
+            (inner..half.len()).for_each(|at| half[at] = half[at].wrapping_add(half[at - inner]));
+        }
+        assert_identical(&on_device.to_vec()?, &want, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn select() {
+    sample(|device, rng, length| {
+        let mut items = Vec::from_iter(random::<u32>(rng, length).iter().map(|item| item % 3));
+        let (mut output, mut count) = (device.zeros(length)?, device.zeros(1)?);
+        Select::unique().run(device, &device.upload(&items)?, &mut output, &mut count)?;
+        items.dedup();
+        assert_identical(&output.to_vec()?[..count.to_vec()?[0] as usize], &items, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn sort() {
+    sample(|device, rng, length| {
+        let (keys, mut indices) = (random::<u16>(rng, length), device.zeros::<u32>(length)?);
+        Sort::ascending().argsort(device, &device.upload(&keys)?, &mut indices)?;
+        let want = warpline_oracle::argsort(&keys, u16::cmp).into_iter().map(|at| at as u32);
+        assert_identical(&indices.to_vec()?, &want.collect::<Vec<_>>(), device);
+        Ok(())
+    });
+}
+
+#[test]
+fn gather() {
+    sample(|device, rng, length| {
+        let (indices, table, mut output) =
+            (random::<u8>(rng, length), random::<f32>(rng, 256), device.zeros(length)?);
+        Gather::new(&device.upload(&indices)?).run(device, &device.upload(&table)?, &mut output)?;
+        assert_identical(
+            &output.to_vec()?,
+            &Vec::from_iter(indices.iter().map(|&at| table[usize::from(at)])),
+            device,
+        );
         Ok(())
     });
 }

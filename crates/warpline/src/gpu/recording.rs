@@ -1,7 +1,6 @@
 //! Work that is recorded once and replayed.
 
 use std::{
-    fmt,
     panic::{self, AssertUnwindSafe},
     sync::Arc,
 };
@@ -9,13 +8,12 @@ use std::{
 use super::{Handle, Stream, driver::CAPTURE_RELAXED, library::returned};
 use crate::{Error, Result};
 
-/// Recorded work, from [`Gpu::capture`](super::Gpu::capture).
-pub struct Graph {
+pub(crate) struct Recording {
     stream: Arc<Stream>,
     executable: Handle,
 }
 
-impl Graph {
+impl Recording {
     pub(super) fn capture<E: From<Error>>(
         stream: &Arc<Stream>,
         enqueue: impl FnOnce() -> Result<(), E>,
@@ -43,7 +41,7 @@ impl Graph {
     ///
     /// # Safety
     ///
-    /// The buffers, modules and scratch that it uses must still be there, and it must be free to
+    /// The buffers and modules that it uses must still be there, and it must be free to
     /// use them as the recorded calls did.
     pub unsafe fn replay(&self) -> Result<()> {
         // SAFETY: both handles are alive, and the caller vouches for the rest.
@@ -51,13 +49,7 @@ impl Graph {
     }
 }
 
-impl fmt::Debug for Graph {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Graph({})", self.stream.name)
-    }
-}
-
-impl Drop for Graph {
+impl Drop for Recording {
     fn drop(&mut self) {
         // SAFETY: nothing uses the handle again, and its replays are waited for.
         self.stream.release(|driver| unsafe {

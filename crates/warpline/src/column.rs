@@ -1,14 +1,14 @@
-//! Arrays of starts, lengths and offsets, of any of their types.
+//! Arrays of indices, lengths and offsets, of any of their types.
 
 use std::ops::Range;
 
-use crate::{Element, View, ViewMut};
+use crate::{Element, Error, Result, View, ViewMut};
 
-/// What starts, lengths, offsets and row numbers can be: `u32`, `u64`, `i32` or `i64`. A negative
-/// one is out of bounds. This trait is sealed.
+/// An integer of 8 to 64 bits, as an index, a length or an offset. A negative one is out of bounds.
+/// This trait is sealed.
 pub trait Integer: Element + sealed::Integer {}
 
-pub(super) mod sealed {
+mod sealed {
     pub trait Integer {
         const INDEX_KIND: super::Kind;
     }
@@ -16,6 +16,10 @@ pub(super) mod sealed {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
+    U8,
+    U16,
+    I8,
+    I16,
     U32,
     U64,
     I32,
@@ -30,16 +34,16 @@ macro_rules! indices {
         }
     )*};
 }
-indices!(u32: U32, u64: U64, i32: I32, i64: I64);
+indices!(u8: U8, u16: U16, i8: I8, i16: I16, u32: U32, u64: U64, i32: I32, i64: I64);
 
 /// Evaluates `$body` with `$t` the kind's type.
 macro_rules! with_type {
     ($kind:expr, $t:ident => $body:expr) => {
-        with_type!($kind, $t => $body; U32 u32, U64 u64, I32 i32, I64 i64)
+        with_type!($kind, $t => $body; U8 u8, U16 u16, I8 i8, I16 i16, U32 u32, U64 u64, I32 i32, I64 i64)
     };
     ($kind:expr, $t:ident => $body:expr; $($name:ident $type:ty),*) => {
         match $kind {
-            $(Kind::$name => {
+            $($crate::column::Kind::$name => {
                 type $t = $type;
                 #[allow(clippy::unnecessary_cast, reason = "it is so for one of the types")]
                 $body
@@ -48,7 +52,13 @@ macro_rules! with_type {
     };
 }
 
+pub(crate) use with_type;
+
 impl Kind {
+    pub fn of<I: Integer>() -> Self {
+        I::INDEX_KIND
+    }
+
     pub fn name(self) -> &'static str {
         with_type!(self, T => std::any::type_name::<T>())
     }
@@ -57,8 +67,18 @@ impl Kind {
         with_type!(self, T => T::MAX as u64)
     }
 
-    fn bytes(self) -> usize {
+    pub fn bytes(self) -> usize {
         with_type!(self, T => size_of::<T>())
+    }
+
+    pub fn check_holds(self, argument: &'static str, greatest: usize) -> Result<()> {
+        if greatest as u64 <= self.max() {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            argument,
+            format!("are `{}`s, but must hold up to {greatest}", self.name()),
+        ))
     }
 }
 
@@ -79,7 +99,7 @@ impl<'a> Column<'a> {
     }
 
     #[inline(always)]
-    fn items<T: Element>(&self) -> &'a [T] {
+    pub fn items<T: Element>(&self) -> &'a [T] {
         self.bytes
             .cast()
             .ok()
@@ -87,7 +107,22 @@ impl<'a> Column<'a> {
             .expect("they are the CPU's `T`s")
     }
 
+    pub fn for_kernel(&self) -> KernelColumn {
+        KernelColumn {
+            start: self.bytes.as_ptr().addr(),
+            count: self.len(),
+            bytes: self.kind.bytes() as u32,
+            is_signed: with_type!(self.kind, T => T::MIN != 0).into(),
+        }
+    }
+
     /// Negative numbers become huge ones.
+    #[inline(always)]
+    pub fn get(&self, at: usize) -> usize {
+        with_type!(self.kind, T => usize::try_from(self.items::<T>()[at]).unwrap_or(usize::MAX))
+    }
+
+    /// As `get`, for a range.
     #[inline(always)]
     pub fn read(&self, range: Range<usize>, numbers: &mut [u64]) {
         with_type!(self.kind, T => {
@@ -109,6 +144,16 @@ impl<'a> Column<'a> {
             }
         })
     }
+}
+
+/// Mirrors `Offsets` in `offsets.cuh`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct KernelColumn {
+    start: usize,
+    count: usize,
+    bytes: u32,
+    is_signed: u32,
 }
 
 #[derive(Debug)]
@@ -136,7 +181,7 @@ impl<'a> ColumnMut<'a> {
 }
 
 /// A [`ColumnMut`] that several threads write parts of.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct RawColumn {
     pub start: *mut u8,
     pub kind: Kind,

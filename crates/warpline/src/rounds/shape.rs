@@ -1,4 +1,4 @@
-//! Chooses how the scan kernel lies on a card. No choice here changes a result.
+//! Chooses how the rounds lie on a card. No choice here changes a result.
 
 use std::fmt;
 
@@ -14,9 +14,17 @@ const ROW_BYTES: usize = 128;
 /// Every block reads every other's total in each round.
 const MAX_BLOCKS: usize = 256;
 
-/// The sizes in bytes of a scan's types. The input is never wider than the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Sizes {
+pub enum Task {
+    Scan,
+    Select,
+    ReduceRuns,
+}
+
+/// The sizes in bytes of a kernel's types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sizes {
+    pub task: Task,
     pub input: usize,
     pub output: usize,
     pub value: usize,
@@ -25,7 +33,7 @@ pub(super) struct Sizes {
 }
 
 crate::knobs! {
-    /// `kernel.cuh` explains them.
+    /// `spine.cuh` explains them.
     #[derive(Eq, Hash)]
     pub(super) struct Knobs for "scan" {
         /// In a lane's row.
@@ -49,8 +57,13 @@ pub(super) struct Workload {
 /// Saved profiles go by these names, so they must not change.
 impl fmt::Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Sizes { input, output, value, key, .. } = self.sizes;
-        write!(f, "{input}-byte items")?;
+        let Sizes { task, input, output, value, key, .. } = self.sizes;
+        let task = match task {
+            Task::Scan => "",
+            Task::Select => "selecting ",
+            Task::ReduceRuns => "reducing runs of ",
+        };
+        write!(f, "{task}{input}-byte items")?;
         if (value, output) != (input, input) {
             write!(f, ", through {value} into {output}")?;
         }
@@ -100,7 +113,7 @@ impl Shape {
         Error::unless_fits(row_bytes <= 256, "a row needs too many registers")?;
         Error::unless_fits(
             knobs.items <= workload.sizes.most_items(),
-            "a row's keys need too many bits",
+            "a row's marks need too many bits",
         )?;
         Error::unless_fits(workload.bulk || knobs.ahead == 1, "only bulk copies run rounds ahead")?;
         Ok(shape)
@@ -154,6 +167,8 @@ impl Shape {
             kBlocksPerProcessor: blocks_per_processor,
             kLag: lag,
             kStages: lag + ahead,
+            kStageBytes: self.stage_bytes(self.sizes.input.max(self.sizes.output)),
+            kPickSlots: self.pick_slots(),
             kSharedBytes: self.shared_bytes(),
         }
     }
@@ -164,30 +179,52 @@ impl Shape {
 
     /// At least `sizeof(Node)`.
     fn node_bytes(&self) -> usize {
-        let flag = self.sizes.key.map_or(0, |_| 4);
-        (self.sizes.value.next_multiple_of(4) + flag).next_multiple_of(self.sizes.value_alignment)
+        let Sizes { task, value, value_alignment, .. } = self.sizes;
+        match task {
+            Task::Scan => self.sizes.scan_node(),
+            Task::Select => 16,
+            Task::ReduceRuns => (value.next_multiple_of(8) + 8).next_multiple_of(value_alignment),
+        }
+    }
+
+    /// `Strip::kStageVectors`, in bytes.
+    fn stage_bytes(&self, item_bytes: usize) -> usize {
+        (self.warp_size * self.knobs.items * item_bytes + 16).next_multiple_of(128)
+    }
+
+    fn pick_slots(&self) -> usize {
+        let strip =
+            if self.sizes.task == Task::Scan { 1 } else { self.warp_size * self.knobs.items };
+        (strip + strip / 32).next_multiple_of(8)
     }
 
     /// At least `sizeof(Shared)`, which the kernel asserts.
     fn shared_bytes(&self) -> usize {
-        let Knobs { items, threads, lag, ahead, .. } = self.knobs;
-        let stage = |size: usize| (self.warp_size * items * size + 16).next_multiple_of(128);
-        let stages = (lag + ahead) * stage(self.sizes.output) + stage(self.sizes.key.unwrap_or(0));
+        let (Knobs { threads, lag, ahead, .. }, Sizes { input, output, key, .. }) =
+            (self.knobs, self.sizes);
+        let stages = (lag + ahead) * self.stage_bytes(input.max(output))
+            + self.stage_bytes(key.unwrap_or(0));
         let barriers = (8 * (lag + ahead + 1)).next_multiple_of(16);
         // Two sets of a total and of bounds, which are two nodes and a flag.
         let exchange = (2 * (3 * self.node_bytes() + 16)).next_multiple_of(16);
-        threads / self.warp_size * (stages + barriers + exchange)
+        threads / self.warp_size * (stages + barriers + 2 * self.pick_slots() + exchange)
     }
 }
 
 impl Sizes {
-    fn widest(&self) -> usize {
-        self.output.max(self.value)
+    /// At least `sizeof(Node)` in a scan, and a multiple of four.
+    pub fn scan_node(&self) -> usize {
+        (self.value.next_multiple_of(4) + self.key.map_or(0, |_| 4))
+            .next_multiple_of(self.value_alignment)
     }
 
-    /// Each item takes a register, and by key a bit of a 32-bit mask.
+    fn widest(&self) -> usize {
+        self.input.max(self.output).max(self.value)
+    }
+
+    /// Each item takes a register, and where there are marks a bit of a 32-bit mask.
     fn most_items(&self) -> usize {
-        if self.key.is_some() { 32 } else { 64 }
+        if self.key.is_some() || self.task != Task::Scan { 32 } else { 64 }
     }
 }
 

@@ -1,0 +1,94 @@
+//! Benchmarks of gather, scatter and search, all of `u32`s.
+
+use rayon::prelude::*;
+use warpline::{Gather, Scatter, Search};
+use warpline_bench::{Axis, Benchmark, Contender, Result, State};
+
+use super::{
+    arrays::{Case, Input, Outputs, Parts, everywhere, scrambled},
+    table, unless_too_large,
+};
+
+/// There are `Length` indices or needles, and `Table` items that they point to.
+pub fn benchmarks() -> Vec<Benchmark> {
+    let cases = "
+        Task{ct}  Order   Length  Table
+        gather    random  2^16    2^16
+        gather    random  2^26    2^16
+        gather    random  2^26    2^26
+        gather    rising  2^26    2^26
+        scatter   random  2^16    2^16
+        scatter   random  2^26    2^26
+        scatter   rising  2^26    2^26
+        search    random  2^16    2^20
+        search    random  2^24    2^12
+        search    random  2^24    2^26
+        search    rising  2^24    2^26";
+    vec![benchmark().zip(table(cases))]
+}
+
+pub fn tuning() -> Benchmark {
+    let cases = "
+        Order   Length  Table
+        random  2^24    2^24
+        rising  2^26    2^26";
+    benchmark().axis(Axis::texts("Task{ct}", ["gather", "scatter"])).zip(table(cases))
+}
+
+fn benchmark() -> Benchmark {
+    Benchmark::new("indexed", |state| unless_too_large(state, run))
+}
+
+/// A permutation of the numbers below a power of two.
+fn shuffled(at: usize, size: usize) -> usize {
+    let round = |bits: usize, factor: usize| {
+        (bits ^ bits >> (size.ilog2() / 2 + 1)).wrapping_mul(factor) % size
+    };
+    [0x9e37_79b9, 0x85eb_ca6b, 0xc2b2_ae35].into_iter().fold(at % size, round)
+}
+
+fn run(state: &mut State) -> Result<()> {
+    let (device, task, is_random) =
+        (state.device(), state.text("Task")?, state.text("Order")? == "random");
+    let (length, size) = (state.integer::<usize>("Length")?, state.integer::<usize>("Table")?);
+    if !size.is_power_of_two() || size > 1 << 30 || (task == "scatter" && size != length) {
+        return state
+            .skip("`Table` must be a power of two up to 2^30, and in a scatter equal `Length`");
+    }
+    let indices = Input::from_fn(
+        state,
+        length,
+        |at| if is_random { shuffled(at, size) } else { at * size / length } as u32,
+    )?;
+    let items = Input::from_fn(state, size, |at| {
+        if task == "search" { at as u32 & !1 } else { scrambled(at) as u32 }
+    })?;
+    let (places, source) = (&indices.buffer, &items.buffer);
+    let ours: &dyn Fn(Parts<'_, u32, u8>) -> _ = match task {
+        "gather" => &|(to, ..)| Gather::new(places).run(device, source, to),
+        "scatter" => &|(to, ..)| Scatter::new(places).run(device, source, to),
+        "search" => &|(to, ..)| Search::lower_bound().run(device, source, places, to),
+        _ => return state.skip(format!("the suite has no task `{task}`")),
+    };
+    let rayon = |outputs: &mut Outputs<u32, u8>| {
+        let to = outputs.parts()?.0.into_host_slice().ok_or("rayon needs the CPU")?;
+        to.par_iter_mut()
+            .zip(&indices.items)
+            .for_each(|(to, &index)| *to = items.items[index as usize]);
+        Ok(())
+    };
+    let case = Case {
+        routines: vec![format!("thrust_{task}")],
+        inputs: [indices.for_peer(), items.for_peer()],
+        ..Case::new(length, 4 * (2 * length + size.min(length)), [length, 0])
+    };
+    let case =
+        if task == "gather" { case.on_cpu(state, Contender::peer("rayon", rayon)) } else { case };
+    case.race(state, ours, |got, _, _| {
+        everywhere(length, |at| match (task, indices.items[at]) {
+            ("gather", index) => got[at] == items.items[index as usize],
+            ("scatter", index) => got[index as usize] == items.items[at],
+            (_, needle) => got[at] == needle.next_multiple_of(2).min(size as u32),
+        })
+    })
+}

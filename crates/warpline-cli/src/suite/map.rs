@@ -1,0 +1,67 @@
+//! Map's benchmarks.
+
+use rayon::prelude::*;
+use warpline::{Map, bf16, operator};
+use warpline_bench::{Axis, Benchmark, Contender, Result, State};
+
+use super::{
+    arrays::{Case, Input, Outputs, Parts, everywhere, scrambled},
+    unless_too_large,
+};
+
+pub fn benchmarks() -> Vec<Benchmark> {
+    let benchmark = Benchmark::new("map", |state| unless_too_large(state, run));
+    vec![
+        benchmark
+            .axis(Axis::texts("Task{ct}", ["scale", "add", "cast", "iota"]))
+            .axis(Axis::powers_of_two("Length{io}", [16, 22, 28])),
+    ]
+}
+
+#[operator]
+fn times(a: f32, b: f32) -> f32 {
+    a * b
+}
+
+#[operator]
+fn plus(a: f32, b: f32) -> f32 {
+    a + b
+}
+
+fn run(state: &mut State) -> Result<()> {
+    let (device, task, length) =
+        (state.device(), state.text("Task")?, state.integer::<usize>("Length")?);
+    let length_in = |tasks: &[&str]| if tasks.contains(&task) { length } else { 0 };
+    let number = |at| scrambled(at) as i32 as f32;
+    let x = Input::from_fn(state, length_in(&["scale", "add"]), number)?;
+    let y = Input::from_fn(state, length_in(&["add"]), |at| number(at + length))?;
+    let halves = Input::from_fn(state, length_in(&["cast"]), |at| bf16::from_f32(number(at)))?;
+    let (ours, want): (&dyn Fn(Parts<'_, f32, u8>) -> _, &(dyn Fn(usize) -> f32 + Sync)) =
+        match task {
+            "scale" => (&|(to, ..)| Map::new(times.with(0.3)).run(device, &x.buffer, to), &|at| {
+                x.items[at] * 0.3
+            }),
+            "add" => (&|(to, ..)| Map::new(plus).run(device, (&x.buffer, &y.buffer), to), &|at| {
+                x.items[at] + y.items[at]
+            }),
+            "cast" => (&|(to, ..)| Map::cast().run(device, &halves.buffer, to), &|at| {
+                halves.items[at].to_f32()
+            }),
+            "iota" => (&|(to, ..)| Map::iota().run(device, (), to), &|at| at as f32),
+            _ => return state.skip(format!("the suite has no task `{task}`")),
+        };
+    let rayon = |outputs: &mut Outputs<f32, u8>| {
+        let to = outputs.parts()?.0.into_host_slice().ok_or("rayon needs the CPU")?.par_iter_mut();
+        match task {
+            "scale" => to.zip(&x.items).for_each(|(to, x)| *to = x * 0.3),
+            "add" => to.zip(&x.items).zip(&y.items).for_each(|((to, x), y)| *to = x + y),
+            "cast" => to.zip(&halves.items).for_each(|(to, half)| *to = half.to_f32()),
+            _ => to.enumerate().for_each(|(at, to)| *to = at as f32),
+        }
+        Ok(())
+    };
+    let traffic = 4 * (length + x.items.len() + y.items.len()) + 2 * halves.items.len();
+    let case =
+        Case::new(length, traffic, [length, 0]).on_cpu(state, Contender::peer("rayon", rayon));
+    case.race(state, ours, |got, _, _| everywhere(length, |at| got[at] == want(at)))
+}

@@ -1,0 +1,111 @@
+//! Benchmarks of selection, run-length encoding and reduction by key, all of `u32`s.
+
+use std::hint::black_box;
+
+use rayon::prelude::*;
+use warpline::{Reduce, RunLengthEncode, Select, op::Sum, operator};
+use warpline_bench::{Axis, Benchmark, Contender, Result, State, generate::Distribution};
+
+use super::{
+    arrays::{ALL_U32S, Case, Input, Parts, everywhere, scrambled},
+    table, unless_too_large,
+};
+
+/// `Spacing` is the mean distance between selected items, or between the starts of runs.
+pub fn benchmarks() -> Vec<Benchmark> {
+    let tasks = ["flagged", "matching", "unique", "run_lengths", "reduce_by_key"];
+    let benchmark =
+        benchmark().axis(Axis::texts("Task{ct}", tasks)).axis(Axis::integers("Spacing", [2, 128]));
+    vec![benchmark.axis(Axis::powers_of_two("Length{io}", [16, 22, 28])).quick([
+        "Length[pow2]=22",
+        "Task=flagged",
+        "Spacing=2",
+    ])]
+}
+
+pub fn tuning() -> Benchmark {
+    let cases = "
+        Spacing  Length
+        2        2^26
+        128      2^26";
+    benchmark()
+        .axis(Axis::texts("Task{ct}", ["flagged", "run_lengths", "reduce_by_key"]))
+        .zip(table(cases))
+}
+
+fn benchmark() -> Benchmark {
+    Benchmark::new("select", |state| unless_too_large(state, run))
+}
+
+#[operator]
+fn is_odd(item: u32) -> bool {
+    item & 1 == 1
+}
+
+fn run(state: &mut State) -> Result<()> {
+    let (device, task, length) =
+        (state.device(), state.text("Task")?, state.integer::<usize>("Length")?);
+    let spacing = state.integer::<u16>("Spacing")?.max(1);
+    let is_chosen = |at: usize| scrambled(at).is_multiple_of(spacing.into());
+    let has_runs = !matches!(task, "flagged" | "matching");
+    let input = match has_runs {
+        true => Input::generated(
+            state,
+            length,
+            Distribution::key_runs(ALL_U32S, 2 * u32::from(spacing) - 1),
+        )?,
+        false => Input::from_fn(state, length, |at| (at as u32) << 1 | u32::from(is_chosen(at)))?,
+    };
+    let flags = Input::from_fn(state, if task == "flagged" { length } else { 0 }, |at| {
+        u8::from(is_chosen(at))
+    })?;
+    let values = Input::from_fn(state, if task == "reduce_by_key" { length } else { 0 }, |at| {
+        scrambled(at) as u32
+    })?;
+    let is_marked = |&at: &usize| {
+        if has_runs { at == 0 || input.items[at - 1] != input.items[at] } else { is_chosen(at) }
+    };
+    let marked: Vec<_> = (0..length).into_par_iter().filter(is_marked).collect();
+
+    let seconds = if matches!(task, "run_lengths" | "reduce_by_key") { marked.len() } else { 0 };
+    let traffic = 4 * (length + values.items.len() + marked.len() + seconds) + flags.items.len();
+    let filter = |_: &mut _| {
+        let kept = input.items.iter().zip(&flags.items).filter(|(_, flag)| **flag != 0);
+        Ok(black_box(kept.map(|(item, _)| *item).collect::<Vec<_>>()))
+    };
+    let case = Case {
+        routines: vec![format!("select_{task}")],
+        inputs: [
+            input.for_peer(),
+            if task == "flagged" { flags.for_peer() } else { values.for_peer() },
+        ],
+        ..Case::new(length, traffic, [marked.len(), seconds])
+    };
+    let case = if task == "flagged" {
+        case.on_cpu(state, Contender::peer("filter().collect()", filter))
+    } else {
+        case
+    };
+    let items = &input.buffer;
+    let ours: &dyn Fn(Parts<'_, u32, u32>) -> _ = match task {
+        "flagged" => &|(to, _, count)| Select::flagged(&flags.buffer).run(device, items, to, count),
+        "matching" => &|(to, _, count)| Select::matching(is_odd).run(device, items, to, count),
+        "unique" => &|(to, _, count)| Select::unique().run(device, items, to, count),
+        "run_lengths" => {
+            &|(to, lengths, count)| RunLengthEncode::new().run(device, items, to, lengths, count)
+        }
+        "reduce_by_key" => &|(to, sums, count)| {
+            Reduce::new(Sum).by_key(items).run(device, &values.buffer, to, sums, count)
+        },
+        _ => return state.skip(format!("the suite has no task `{task}`")),
+    };
+    case.race(state, ours, |firsts, seconds, count| {
+        let second = |rank: usize| {
+            let run = marked[rank]..marked.get(rank + 1).copied().unwrap_or(length);
+            run.map(|at| values.items.get(at).copied().unwrap_or(1)).fold(0, u32::wrapping_add)
+        };
+        count == marked.len()
+            && everywhere(count, |rank| firsts[rank] == input.items[marked[rank]])
+            && everywhere(seconds.len(), |rank| seconds[rank] == second(rank))
+    })
+}

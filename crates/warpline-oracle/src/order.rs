@@ -1,0 +1,36 @@
+//! Sort and search.
+
+use std::cmp::Ordering;
+
+/// The indices of the keys in their stable order.
+pub fn argsort<K>(keys: &[K], compare: impl Fn(&K, &K) -> Ordering) -> Vec<usize> {
+    let mut indices: Vec<_> = (0..keys.len()).collect();
+    indices.sort_by(|&a, &b| compare(&keys[a], &keys[b]));
+    indices
+}
+
+/// How many leading items are counted, by the one bisection that is the answer for any array.
+pub fn bisect<K>(items: &[K], is_counted: impl Fn(&K) -> bool) -> usize {
+    let (mut start, mut size) = (0, items.len());
+    while size > 1 {
+        start += if is_counted(&items[start + size / 2 - 1]) { size / 2 } else { 0 };
+        size -= size / 2;
+    }
+    start + usize::from(items.get(start).is_some_and(is_counted))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_sorted_array_gives_its_partition_point() {
+        for (length, needle) in
+            (0..20).flat_map(|length| (0..12).map(move |needle| (length, needle)))
+        {
+            let items: Vec<_> = (0..length).map(|at| at / 2).collect();
+            assert_eq!(
+                super::bisect(&items, |&it| it < needle),
+                items.partition_point(|&it| it < needle)
+            );
+        }
+    }
+}

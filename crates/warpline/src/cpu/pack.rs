@@ -1,0 +1,148 @@
+//! Numbers the marked items of an array, on all threads and in one trip through memory.
+
+use std::ops::Range;
+
+use super::{
+    lanes::with_modern_instructions,
+    relay::{self, Tiles},
+};
+
+/// A tile stays in L2 between its two visits.
+const TILE_BYTES: usize = 64 << 10;
+const MOST_MASKS: usize = 256;
+/// Waking a worker is worth it only for so many tiles.
+const TILES_PER_WORKER: usize = 4;
+
+/// Sets a bit of the masks for each marked item of a range, which starts at a multiple of 64.
+pub type Marker<'a> = &'a (dyn Fn(Range<usize>, &mut [u64]) + Sync);
+
+/// How many items are marked, and where the last of them is.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub count: usize,
+    pub last: usize,
+}
+
+/// The marked items of one tile.
+pub struct Picks<'a> {
+    range: Range<usize>,
+    pub before: Tally,
+    masks: &'a [u64],
+}
+
+impl Picks<'_> {
+    /// Calls `visit(rank, index)` for those whose rank is below `end`.
+    #[inline(always)]
+    pub fn for_each(&self, end: usize, mut visit: impl FnMut(usize, usize)) {
+        with_modern_instructions(
+            #[inline(always)]
+            || {
+                let mut rank = self.before.count;
+                for (start, mut mask) in
+                    self.range.clone().step_by(64).zip(self.masks.iter().copied())
+                {
+                    for _ in 0..end.saturating_sub(rank).min(mask.count_ones() as usize) {
+                        visit(rank, start + mask.trailing_zeros() as usize);
+                        (rank, mask) = (rank + 1, mask & mask.wrapping_sub(1));
+                    }
+                }
+            },
+        )
+    }
+}
+
+/// What a [`Marker`] does, as a loop that the compiler widens.
+#[inline(always)]
+pub fn mark(range: Range<usize>, masks: &mut [u64], is_marked: impl Fn(usize) -> bool) {
+    with_modern_instructions(
+        #[inline(always)]
+        || {
+            for (start, mask) in range.clone().step_by(64).zip(masks) {
+                let mut bytes = [0u8; 64];
+                match range.end - start {
+                    64.. => (0..64).for_each(|k| bytes[k] = is_marked(start + k).into()),
+                    rest => (0..rest).for_each(|k| bytes[k] = is_marked(start + k).into()),
+                }
+                // The product gathers the low bits of eight bytes in its top byte.
+                let gather = |eight: &[u8; 8]| {
+                    u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
+                };
+                *mask = bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .rev()
+                    .fold(0, |mask, eight| mask << 8 | gather(eight));
+            }
+        },
+    )
+}
+
+/// The same for the first item and each that `differs(index)` from the one before it.
+#[inline(always)]
+pub fn mark_starts(range: Range<usize>, masks: &mut [u64], differs: impl Fn(usize) -> bool) {
+    let head = usize::from(range.start == 0);
+    (range.start..range.end.min(64 * head))
+        .for_each(|at| masks[0] |= u64::from(at == 0 || differs(at)) << at);
+    mark(range.start + 64 * head..range.end, &mut masks[head..], differs);
+}
+
+/// Gives `emit` every tile once, with ranks from `first_rank` on. Returns the rank after the last.
+pub fn pack(
+    length: usize,
+    item_bytes: usize,
+    first_rank: usize,
+    marker: Marker<'_>,
+    emit: &(dyn Fn(Picks<'_>) + Sync),
+) -> Tally {
+    let tile = 64 * (TILE_BYTES / 64 / item_bytes).clamp(1, MOST_MASKS);
+    let (packer, tiles) = (Packer { length, tile, marker, emit }, length.div_ceil(tile));
+    let start = Tally { count: first_rank, last: 0 };
+    // A small input must not start rayon's pool.
+    if tiles < 2 * TILES_PER_WORKER || rayon::current_num_threads() == 1 {
+        return (0..tiles)
+            .fold(start, |before, tile| packer.join(before, packer.visit(tile, Some(before))));
+    }
+    let workers = rayon::current_num_threads().min(tiles / TILES_PER_WORKER);
+    relay::run(&packer, tiles, Some(start), workers).unwrap_or(start)
+}
+
+struct Packer<'a> {
+    length: usize,
+    tile: usize,
+    marker: Marker<'a>,
+    emit: &'a (dyn Fn(Picks<'_>) + Sync),
+}
+
+impl Packer<'_> {
+    /// Counts a tile, and emits it if its place is known. Marking it twice costs less than keeping the masks.
+    fn visit(&self, tile: usize, before: Option<Tally>) -> Tally {
+        let range = tile * self.tile..self.length.min((tile + 1) * self.tile);
+        let masks = &mut [0; MOST_MASKS][..range.len().div_ceil(64)];
+        (self.marker)(range.clone(), masks);
+        let last = masks
+            .iter()
+            .rposition(|&mask| mask != 0)
+            .map_or(0, |at| range.start + 64 * at + masks[at].ilog2() as usize);
+        if let Some(before) = before {
+            (self.emit)(Picks { range, before, masks });
+        }
+        Tally { count: masks.iter().map(|mask| mask.count_ones() as usize).sum(), last }
+    }
+}
+
+impl Tiles for Packer<'_> {
+    type Node = Tally;
+
+    fn join(&self, left: Tally, right: Tally) -> Tally {
+        Tally { count: left.count + right.count, last: left.last.max(right.last) }
+    }
+
+    fn total(&self, tile: usize) -> Tally {
+        self.visit(tile, None)
+    }
+
+    fn finish(&self, tile: usize, before: Option<Tally>, _: Tally, _: Option<usize>) {
+        self.visit(tile, before);
+    }
+}

@@ -1,0 +1,11 @@
+// A number of items that earlier work may still be computing.
+#pragma once
+#include "warp.cuh"
+
+// Mirrors `Length` in `limit.rs`.
+struct Length {
+  u64 most;
+  const u64* count;  // null if there are just `most`
+
+  DEVICE u64 get() const { return count ? least(*count, most) : most; }
+};

@@ -1,0 +1,252 @@
+//! Operators with parameters, which are given at run time.
+
+use std::{fmt, marker::PhantomData, ptr};
+
+use super::{Arguments, Host, Machine, Operand, Operator, Value};
+use crate::{Device, Element, Result, Scalar, device::ScalarSource, error::check_length};
+
+/// An [`Operator`] on `Args`, or one on more [with](With) the rest given. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a function of `{Args}`",
+    note = "an `#[operator]` takes the items first, and then what `with` gives it, in that order"
+)]
+pub trait Function<Args: Arguments>: Copy + Bind {
+    /// What the function returns.
+    type Output: Operand;
+
+    #[doc(hidden)]
+    type Code: Call<Args, Self::List, Output = Self::Output>;
+}
+
+/// An operator whose last parameters are given, by its method `with`.
+///
+/// ```
+/// use warpline::{Device, Map, operator};
+///
+/// #[operator]
+/// fn rescale(x: f32, offset: f32, scale: f32) -> f32 {
+///     (x - offset) * scale
+/// }
+///
+/// let device = Device::best();
+/// let (mut table, offsets) = (device.upload(&[1.0f32, 2.0, 10.0, 30.0])?, device.upload(&[1.0f32, 10.0])?);
+/// Map::new(rescale.with(&offsets).with(0.5)).rows(2, 2).run_in_place(&device, &mut table)?;
+/// assert_eq!(table.to_vec()?, [0.0, 0.5, 0.0, 10.0]);
+/// # Ok::<(), warpline::Error>(())
+/// ```
+///
+/// There may be three. Each is a value, one item on the device, or one there for each row or line
+/// of the call. New values compile nothing.
+#[derive(Clone, Copy)]
+pub struct With<'a, F, P: List>(Given<'a, P>, PhantomData<F>);
+
+impl<'a, F> With<'a, F, ()> {
+    #[doc(hidden)]
+    pub fn __first<A: Element>(value: Scalar<'a, A>) -> With<'a, F, (A,)> {
+        With(Given(value, UNUSED, UNUSED), PhantomData)
+    }
+}
+
+impl<'a, F, A: Element> With<'a, F, (A,)> {
+    /// Gives the next parameter.
+    pub fn with<B: Element>(self, value: impl Into<Scalar<'a, B>>) -> With<'a, F, (A, B)> {
+        With(Given(self.0.0, value.into(), UNUSED), PhantomData)
+    }
+}
+
+impl<'a, F, A: Element, B: Element> With<'a, F, (A, B)> {
+    /// Gives the next parameter.
+    pub fn with<C: Element>(self, value: impl Into<Scalar<'a, C>>) -> With<'a, F, (A, B, C)> {
+        With(Given(self.0.0, self.0.1, value.into()), PhantomData)
+    }
+}
+
+impl<F, P: List> fmt::Debug for With<'_, F, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "With<{}>", std::any::type_name::<(F, P)>())
+    }
+}
+
+/// The types of up to three parameters. Engines always take three, of which the last may be unused bytes.
+pub trait List: Copy + Send + Sync + 'static {
+    type A: Element;
+    type B: Element;
+    type C: Element;
+    const COUNT: usize;
+}
+
+pub type Parameters<M, P> =
+    (Value<M, <P as List>::A>, Value<M, <P as List>::B>, Value<M, <P as List>::C>);
+
+const UNUSED: Scalar<'static, u8> = Scalar(ScalarSource::Host(0));
+
+#[derive(Clone, Copy)]
+#[allow(missing_debug_implementations, reason = "elements need not be `Debug`")]
+pub struct Given<'a, P: List>(pub Scalar<'a, P::A>, pub Scalar<'a, P::B>, pub Scalar<'a, P::C>);
+
+/// What has parameters, or none.
+pub trait Bind {
+    type List: List;
+
+    fn given(&self) -> Given<'_, Self::List>;
+}
+
+/// Every operator implements it.
+pub trait Code: Copy + Default + Send + Sync + 'static {}
+
+impl<F: Code> Bind for F {
+    type List = ();
+
+    #[inline]
+    fn given(&self) -> Given<'_, ()> {
+        Given(UNUSED, UNUSED, UNUSED)
+    }
+}
+
+impl<F, P: List> Bind for With<'_, F, P> {
+    type List = P;
+
+    fn given(&self) -> Given<'_, P> {
+        self.0
+    }
+}
+
+/// An operator whose parameters are split into items and a [`List`].
+pub trait Call<Args: Arguments, P: List>: Code {
+    type Output: Operand;
+
+    fn call<M: Machine>(items: Args::On<M>, parameters: Parameters<M, P>)
+    -> Value<M, Self::Output>;
+}
+
+macro_rules! lists {
+    ($($count:literal: ($($p:ident)*) as $a:ty, $b:ty, $c:ty;)*) => {$(
+        impl<$($p: Element),*> List for ($($p,)*) {
+            type A = $a;
+            type B = $b;
+            type C = $c;
+            const COUNT: usize = $count;
+        }
+    )*};
+}
+lists! {
+    0: () as u8, u8, u8;
+    1: (A) as A, u8, u8;
+    2: (A B) as A, B, u8;
+    3: (A B C) as A, B, C;
+}
+
+macro_rules! calls {
+    (($($x:ident $item:ident),*), ($($p:ident $parameter:ident),*)) => {
+        impl<F: Operator<($($x,)* $($p,)*)>, $($x: Copy,)* $($p: Element),*> Call<($($x,)*), ($($p,)*)> for F {
+            type Output = F::Output;
+
+            #[inline(always)]
+            fn call<M: Machine>(
+                ($($item,)*): ($(Value<M, $x>,)*),
+                ($($parameter,)* ..): Parameters<M, ($($p,)*)>,
+            ) -> Value<M, F::Output> {
+                F::default().apply(($($item,)* $($parameter,)*))
+            }
+        }
+    };
+    ($(($($x:ident $item:ident),*))*) => {$(
+        calls!(($($x $item),*), ());
+        calls!(($($x $item),*), (A a));
+        calls!(($($x $item),*), (A a, B b));
+        calls!(($($x $item),*), (A a, B b, C c));
+
+        #[diagnostic::do_not_recommend]
+        impl<F: Operator<($($x,)*)>, $($x: Copy),*> Function<($($x,)*)> for F {
+            type Output = F::Output;
+            type Code = F;
+        }
+
+        impl<F: Call<($($x,)*), P>, P: List, $($x: Copy),*> Function<($($x,)*)> for With<'_, F, P> {
+            type Output = F::Output;
+            type Code = F;
+        }
+    )*};
+}
+calls!(() (W w) (W w, X x) (W w, X x, Y y) (W w, X x, Y y, Z z));
+
+/// Parameters that have been checked, and are borrowed until the call returns. Mirrors `BindingsOf`
+/// in `parameters.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+#[allow(missing_debug_implementations, reason = "elements need not be `Debug`")]
+pub struct Bindings<P: List> {
+    at: [*const u8; 3],
+    row_step: [u32; 3],
+    from_host: Packed<P::A, P::B, P::C>,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+struct Packed<A, B, C>(A, B, C);
+
+// SAFETY: the pointers are to plain data that is only read.
+unsafe impl<P: List> Sync for Bindings<P> {}
+
+impl<P: List> Given<'_, P> {
+    #[inline]
+    pub fn bind(&self, device: &Device, rows: usize) -> Result<Bindings<P>> {
+        let (a, b, c) =
+            (bind(self.0, device, rows)?, bind(self.1, device, rows)?, bind(self.2, device, rows)?);
+        Ok(Bindings {
+            at: [a.1, b.1, c.1],
+            row_step: [a.2, b.2, c.2],
+            from_host: Packed(a.0, b.0, c.0),
+        })
+    }
+}
+
+#[inline]
+fn bind<T: Element>(
+    parameter: Scalar<'_, T>,
+    device: &Device,
+    rows: usize,
+) -> Result<(T, *const u8, u32)> {
+    let (value, at) = ScalarSource::for_kernel(Some(parameter.0));
+    let ScalarSource::Device(view) = parameter.0 else { return Ok((value, ptr::null(), 0)) };
+    device.check_owns("with", view)?;
+    if view.len() != 1 {
+        check_length("with", view.len(), rows, "a single value, or one for each row")?;
+    }
+    Ok((value, at.cast(), (view.len() != 1).into()))
+}
+
+impl Bindings<()> {
+    pub const NONE: Self =
+        Self { at: [ptr::null(); 3], row_step: [0; 3], from_host: Packed(0, 0, 0) };
+}
+
+impl<P: List> Bindings<P> {
+    /// Those of the rows from this one on.
+    #[inline]
+    pub fn skip(mut self, rows: usize) -> Self {
+        let sizes = [size_of::<P::A>(), size_of::<P::B>(), size_of::<P::C>()];
+        (0..P::COUNT).for_each(|k| {
+            self.at[k] = self.at[k].wrapping_add(rows * self.row_step[k] as usize * sizes[k])
+        });
+        self
+    }
+
+    /// # Safety
+    ///
+    /// The call must be on the CPU, and have a row.
+    #[inline(always)]
+    pub unsafe fn read_on_host(&self) -> Parameters<Host, P> {
+        let Packed(a, b, c) = self.from_host;
+        // SAFETY: the caller vouches for the items.
+        unsafe { (self.read(0, a), self.read(1, b), self.read(2, c)) }
+    }
+
+    #[inline(always)]
+    unsafe fn read<T: Element>(&self, k: usize, from_host: T) -> Value<Host, T> {
+        // SAFETY: as above.
+        let on_device =
+            (k < P::COUNT).then(|| unsafe { self.at[k].cast::<T>().as_ref() }).flatten();
+        Value::constant(on_device.copied().unwrap_or(from_host))
+    }
+}

@@ -1,0 +1,80 @@
+// Lists a strip's marked items in order, so that neighbouring lanes can write neighbouring results.
+#include "faults.cuh"
+
+// What a lane remembers of its row's marks.
+struct Marked {
+  u32 mask;
+  u32 so_far;  // how many this lane and those before it have
+
+  // Marks past the strip's `count` items are dropped.
+  static DEVICE Marked among(u32 mask, int count) {
+    const int own = least(greatest(count - lane_index() * kItems, 0), kItems);
+    mask &= (1ull << own) - 1;
+    return {mask, sum_so_far<u32>(count_ones(mask))};
+  }
+};
+
+class Picks {
+ public:
+  DEVICE Picks(Stages& stages, Marked marked)
+      : list_(stages.picks[warp_index()]), count_(from_lane(marked.so_far, kWarpSize - 1)) {
+    const u32 first = lane_index() * kItems;
+    u32 rank = marked.so_far - count_ones(marked.mask);
+    if (count_ <= kFew) {
+      for (u32 left = marked.mask; left; left &= left - 1)
+        slot(rank++) = first + trailing_zeros(left);
+    } else {
+      UNROLL
+      for (int k = 0; k < kItems; k++) {
+        if (marked.mask >> k & 1) slot(rank++) = first + k;
+      }
+    }
+    sync_warp();
+  }
+
+  DEVICE int count() const { return count_; }
+  // An item's place in the strip.
+  DEVICE u32 operator[](u32 rank) const { return slot(rank); }
+
+  // Calls `write(slot, read(rank))` for the picks whose slots, from `first` on, are below `end`.
+  // The lanes' slots start at a multiple of their number, so that stores cover whole lines.
+  template <int kDepth, class Read, class Write>
+  DEVICE void copy(u64 first, u64 end, Read read, Write write) const {
+    const u32 count = first < end ? least<u64>(count_, end - first) : 0;
+    UNROLL_IF(false)
+    for (int rank = lane_index() - first % kWarpSize; rank < int(count);
+         rank += kDepth * kWarpSize) {
+      decltype(read(0)) items[kDepth];
+      UNROLL
+      for (int d = 0; d < kDepth; d++) {
+        if (u32(rank + d * kWarpSize) < count) items[d] = read(rank + d * kWarpSize);
+      }
+      UNROLL
+      for (int d = 0; d < kDepth; d++) {
+        if (u32(rank + d * kWarpSize) < count) write(first + rank + d * kWarpSize, items[d]);
+      }
+    }
+  }
+
+ private:
+  // Up to so many, visiting the set bits is faster than testing all.
+  static constexpr int kFew = kStripItems / 16;
+
+  // The gaps keep full rows out of each other's banks.
+  DEVICE u16& slot(u32 rank) const { return list_[rank + rank / 64 * 2]; }
+
+  u16* list_;
+  int count_;
+};
+
+// Where the number of picks goes. Mirrors `KernelOutlet` in `outlet.rs`.
+struct Outlet {
+  u64* count;
+  u64 capacity;
+  Reporter report;
+
+  DEVICE void close(u64 found) const {
+    *count = found;
+    if (found > capacity) report(kOutputTooSmall, found, capacity);
+  }
+};

@@ -1,0 +1,147 @@
+// One pass over memory, in which every item gets its prefix in the tree order.
+//
+// `kBlocks` resident blocks take tiles in turn, so a row, a strip, a tile and a round of tiles are
+// all nodes of the tree. A block sends a tile's total to the others as soon as the tile arrives,
+// and finishes it `kLag` rounds later, by when their totals are normally there and nobody waits.
+//
+// Each of `kWarps` worker warps streams its own strips. One more warp, the spine, turns their
+// totals into their bounds. The two meet at one barrier a round. The workers are the primitive's.
+//
+// The host defines, ahead of this file:
+//   Input, Key   the types of the two streams
+//   kKeyed       whether there is a second stream
+//   kBulk, kItems, kWarps, kBlocks, kBlocksPerProcessor, kLag, kStages, kStageBytes, kPickSlots,
+//   kSharedBytes
+#include "mailbox.cuh"
+#include "pipeline.cuh"
+#include "tree.cuh"
+
+constexpr int kStripItems = kWarpSize * kItems;
+constexpr int kTileItems = kWarps * kStripItems;
+using WarpRoute = Route<kStripItems, u64(kBlocks) * kTileItems>;
+using InputStrip = Strip<Input, kItems>;
+using KeyStrip = Strip<Key, kItems>;
+
+// Results may replace the items in their stage.
+constexpr int kStageVectors = kStageBytes / 16;
+constexpr int kKeyStageVectors = kKeyed ? KeyStrip::kStageVectors : 8;
+using InputPipeline = Pipeline<Input, kItems, kStages, kLag, kStageVectors, kBulk, WarpRoute>;
+
+struct Stages {
+  Vector items[kWarps][kStages][kStageVectors];
+  Vector keys[kWarps][1][kKeyStageVectors];
+  u64 landed[kWarps][kStages];
+  u64 keys_landed[kWarps][1];
+  u16 picks[kWarps][kPickSlots];
+};
+
+// Indexed by the round's parity: one side fills a set while the other still reads the last.
+template <class Node>
+struct Exchange {
+  Node totals[2][kWarps];
+  Bounds<Node> bounds[2][kWarps];
+};
+
+template <class Node>
+struct Shared {
+  Stages stages;
+  Exchange<Node> exchange;
+
+  static DEVICE Shared& of_block() {
+    static_assert(sizeof(Shared) <= kSharedBytes, "`Shape::shared_bytes` must bound this");
+    return *static_cast<Shared*>(shared_memory());
+  }
+};
+
+// This block's part of the items.
+struct Share {
+  u64 length, tiles;
+  u32 rounds;
+
+  DEVICE explicit Share(u64 length)
+      : length(length),
+        tiles((length + kTileItems - 1) / kTileItems),
+        rounds((tiles + kBlocks - 1 - block_index()) / kBlocks) {}
+
+  // Whether there are no items, and this thread is the one to say so.
+  DEVICE bool reports_nothing() const {
+    return length == 0 && block_index() == 0 && thread_index() == 0;
+  }
+  // Whether the last item is in this block's tile of a round.
+  DEVICE bool ends_in(u32 round) const { return u64(round) * kBlocks + block_index() + 1 == tiles; }
+
+  DEVICE WarpRoute route() const {
+    return {u64(block_index()) * kTileItems + warp_index() * kStripItems, rounds, length};
+  }
+};
+
+// Turns the totals that all blocks send into the bounds of this block's tiles.
+template <class Node, class Join>
+class TileScan {
+ public:
+  DEVICE TileScan(MailboxMemory* memory, Prefix<Node> start, u64 tiles)
+      : mailbox_(memory), rounds_(start), tiles_(tiles) {}
+
+  DEVICE void send(u32 round, Node total) const { mailbox_.send(round, total); }
+
+  DEVICE Bounds<Node> bounds(u32 round) {
+    // Later tiles matter only to later rounds.
+    const u64 tile = u64(round) * kBlocks + block_index();
+    const int senders = tile + kBlocks < tiles_ ? kBlocks : block_index() + 1;
+    Node nodes[kPerLane];
+    mailbox_.receive(round, senders, nodes);
+    if (tile == tiles_ - 1) mailbox_.close(round + 1);
+
+    const Node node = warp_up<kLanes>(thread_up(nodes, Join{}), Join{});
+    const Prefix<Node> before_round = rounds_.end();
+    rounds_.push(from_lane(node, kLanes - 1), Join{});
+    const auto bounds = warp_down<kLanes>(node, {before_round, rounds_.end().value}, Join{});
+    thread_down(nodes, bounds, Join{});
+
+    const int lane = block_index() / kPerLane, k = block_index() % kPerLane;
+    const Node before = choose(k == 0, bounds.before.value, pick(nodes, k - 1));
+    return {{from_lane(before, lane), block_index() > 0 || before_round.present},
+            from_lane(pick(nodes, k), lane)};
+  }
+
+ private:
+  // Sending round r follows receiving r - kLag, which each block sent after receiving r - 2 kLag.
+  using Box = Mailbox<Node, kBlocks, 2 * kLag>;
+  static constexpr int kLanes = Box::kLanes, kPerLane = Box::kPerLane;
+
+  Box mailbox_;
+  Counter<Node> rounds_;
+  u64 tiles_;
+};
+
+template <class Join, class Node>
+DEVICE void run_spine(Exchange<Node>& exchange, MailboxMemory* mailbox, Prefix<Node> start,
+                      Share share) {
+  const int lane = lane_index();
+  const u64 tiles = share.tiles;
+  const u32 rounds = share.rounds;
+  TileScan<Node, Join> tile_scan(mailbox, start, tiles);
+  Delay<Node, kLag> nodes;
+
+  for (u32 step = 0; step < rounds + kLag; step++) {
+    if (step >= kLag) {
+      const u32 round = step - kLag;
+      const Node node = nodes.oldest();
+      Bounds<Node> tile;
+      if (tiles == 1) {
+        tile = {start, start.then(node, Join{})};  // Only the last warp's lane uses `after`.
+      } else {
+        tile = tile_scan.bounds(round);
+      }
+      const auto bounds = warp_down<kWarps>(node, tile, Join{});
+      if (lane < kWarps) exchange.bounds[round % 2][lane] = bounds;
+    }
+    sync_block();
+    Node node = {};
+    if (step < rounds) {
+      node = warp_up<kWarps>(exchange.totals[step % 2][lane % kWarps], Join{});
+      if (lane == kWarps - 1 && tiles > 1) tile_scan.send(step, node);
+    }
+    nodes.push(node);
+  }
+}

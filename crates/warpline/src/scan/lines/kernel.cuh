@@ -1,0 +1,278 @@
+// Scans lines of any step, in one pass and in the tree order.
+//
+// A block takes one tile: the same stretch of `kLines` lines, each cut into `kGroups` groups of
+// `kItems` items, one group a thread. Within a tile and between tiles alike, node n is left as the
+// total of the `n & -n` nodes that end there. So a prefix is a fold of one node for each set bit,
+// and a tile waits for a chain of only logarithmic length.
+//
+// `kChained` says whether a line has more than one tile, and `kAlongRows` whether its items are
+// neighbours in memory.
+
+// Mirrors `Layout` in `gpu.rs`.
+struct Layout {
+  u64 lines, length, inner, tiles;
+  u32 reverse, flags_heads;
+  u64* ticket;  // zero at the start, as are all nodes
+  u64* nodes;
+
+  DEVICE i64 step() const { return (reverse ? -1 : 1) * i64(kAlongRows ? 1 : inner); }
+  DEVICE u64 index(u64 line, u64 place) const {
+    const u64 first = kAlongRows ? line * length : line / inner * (length - 1) * inner + line;
+    return first + (reverse ? length - 1 - place : place) * (kAlongRows ? 1 : inner);
+  }
+};
+
+constexpr int kThreads = kLines * kGroups, kStretch = kGroups * kItems;
+// A row's items pass through shared memory, so that neighbouring lanes touch neighbouring items.
+constexpr bool kStaged = kAlongRows && kItems > 1;
+
+struct Shared {
+  u64 ticket;
+  Value staged[kStaged ? kThreads * (kItems + 1) : 1];
+  Node groups[kThreads];
+  Node found[kChained ? kLines * kLevels : 1];  // earlier tiles' nodes, by their level
+};
+static_assert(sizeof(Shared) <= kSharedBytes);
+
+// Where this thread's items lie.
+struct Seat {
+  const Layout& layout;
+  u64 tile, first_line;
+  u32 stretch, line, group;
+
+  DEVICE Seat(const Layout& layout, u64 tile) : layout(layout), tile(tile) {
+    // A line's tiles are as far apart as can be, so that each finds the one before it done.
+    stretch = kChained ? tile / tiles_abreast() : 0;
+    first_line = (tile - stretch * tiles_abreast()) * kLines;
+    line = kAlongRows ? u32(thread_index()) / kGroups : u32(thread_index()) % kLines;
+    group = kAlongRows ? u32(thread_index()) % kGroups : u32(thread_index()) / kLines;
+  }
+
+  DEVICE u64 tiles_abreast() const { return (layout.lines + kLines - 1) / kLines; }
+  DEVICE u64 place() const { return u64(stretch) * kStretch + group * kItems; }
+  DEVICE u64 index() const { return layout.index(first_line + line, place()); }
+  DEVICE int count() const { return count_from(first_line + line, place(), kItems); }
+  DEVICE int node_at(u32 other_group) const {
+    return kAlongRows ? line * kGroups + other_group : other_group * kLines + line;
+  }
+
+  // Calls `visit(k, index)` for the thread's items.
+  template <class Visit>
+  DEVICE void for_items(Visit visit) const {
+    walk<1>(index(), count(), layout.step(), visit);
+  }
+
+  // The same for items `k * kWarpSize + lane` of the warp's.
+  template <class Visit>
+  DEVICE void for_stripes(Visit visit) const {
+    const u32 at = (thread_index() - lane_index()) * kItems + lane_index();
+    const u64 row = first_line + at / kStretch, start = u64(stretch) * kStretch + at % kStretch;
+    // The stripes go along a row, and then on to the next rows.
+    constexpr int kAlong = kStretch < kWarpSize            ? 1
+                           : kStretch / kWarpSize < kItems ? kStretch / kWarpSize
+                                                           : kItems;
+    constexpr int kRowsOn = kStretch < kWarpSize ? kWarpSize / kStretch : 1;
+    u64 index = layout.index(row, start);
+    UNROLL
+    for (int first = 0; first < kItems; first += kAlong, index += kRowsOn * layout.length) {
+      const int count = count_from(row + first / kAlong * kRowsOn, start, kAlong * kWarpSize);
+      walk<kWarpSize, kAlong>(index, count, layout.step(),
+                              [&](int k, u64 index) { visit(first + k, index); });
+    }
+  }
+
+ private:
+  DEVICE int count_from(u64 line, u64 place, int most) const {
+    return line < layout.lines && place < layout.length ? least<u64>(layout.length - place, most)
+                                                        : 0;
+  }
+
+  template <int kApart, int kSteps = kItems, class Visit>
+  static DEVICE void walk(u64 index, int count, i64 step, Visit visit) {
+    UNROLL
+    for (int k = 0; k < kSteps; k++) {
+      if (k * kApart < count) visit(k, index + k * kApart * step);
+    }
+  }
+};
+
+// The gaps keep the threads' rows out of each other's banks.
+DEVICE Value& in_row(Shared& shared, int k) {
+  return shared.staged[thread_index() * (kItems + 1) + k];
+}
+DEVICE Value& in_stripe(Shared& shared, int k) {
+  const u32 own = (thread_index() - lane_index()) * kItems + lane_index();
+  return shared.staged[own + own / kItems + k * (kWarpSize + kWarpSize / kItems)];
+}
+
+DEVICE void read_values(Shared& shared, const Seat& seat, const Input* input,
+                        const Bindings& bindings, Node (&row)[kItems]) {
+  Input items[kItems] = {};
+  const auto read = [&](int k, u64 index) { items[k] = input[index]; };
+  const auto given = [&](u32 line) {
+    return bindings.of_row(least(seat.first_line + line, seat.layout.lines - 1));
+  };
+  if constexpr (kStaged) {
+    const u32 first = (thread_index() - lane_index()) * kItems + lane_index();
+    seat.for_stripes(read);
+    UNROLL
+    for (int k = 0; k < kItems; k++)
+      in_stripe(shared, k) = widen(items[k], given((first + k * kWarpSize) / kStretch));
+    sync_warp();
+  } else {
+    seat.for_items(read);
+  }
+  UNROLL
+  for (int k = 0; k < kItems; k++)
+    row[k].value = kStaged ? in_row(shared, k) : widen(items[k], given(seat.line));
+}
+
+DEVICE u32 find_starts(const Seat& seat, const Key* keys) {
+  if (!kKeyed || seat.count() == 0) return 0;
+  // In reverse, a head's flag stands for the gap after it.
+  const bool lags = seat.layout.reverse && seat.layout.flags_heads;
+  Key earlier = keys[seat.index() - (seat.place() > 0 ? seat.layout.step() : 0)];
+  u32 starts = seat.place() == 0;
+  seat.for_items([&](int k, u64 index) {
+    const Key key = keys[index];
+    starts |= u32(is_marked(earlier, choose(lags, earlier, key))) << k;
+    earlier = key;
+  });
+  return starts;
+}
+
+// Extends a prefix by the first `count` of some nodes, given the one that ends at `n` as `node(n)`.
+template <class Nodes>
+DEVICE Prefix<Node> fold_bits(Prefix<Node> prefix, u32 count, Nodes node) {
+  UNROLL_IF(false)
+  for (u32 n = 0; n != count;) {
+    n |= 1u << (63 - leading_zeros(count ^ n));
+    prefix = {prefix.then(node(n), Join{}), true};
+  }
+  return prefix;
+}
+
+// The nodes that a line's tiles leave each other. A word is valid on its own, as in the mailbox.
+struct Chain {
+  static constexpr int kWords = Words<Node>::kCount;
+  const Seat& seat;
+
+  DEVICE u64* words(u32 n) const {
+    const u64 tile = seat.tile - (seat.stretch + 1 - n) * seat.tiles_abreast();
+    return seat.layout.nodes + tile * (kWords * kLines) + seat.line;
+  }
+
+  // Pairs with `receive`.
+  DEVICE void send(Node node) const {
+    const auto parts = Words<Node>::of(node);
+    UNROLL
+    for (int w = 0; w < kWords; w++)
+      store_relaxed(words(seat.stretch + 1) + w * kLines, 1ull << 32 | parts.word[w]);
+  }
+
+  // Only tiles with earlier tickets are waited for, and those are running or done.
+  DEVICE Node receive(u32 n) const {
+    Words<Node> parts;
+    for (bool complete = false; !complete;) {
+      complete = true;
+      UNROLL
+      for (int w = 0; w < kWords; w++) {
+        const u64 word = load_relaxed(words(n) + w * kLines);
+        complete &= word >> 32, parts.word[w] = word;
+      }
+    }
+    return parts.value();
+  }
+};
+
+// The prefixes at the ends of this tile's stretch of the line. Only its last group gets the second.
+DEVICE Bounds<Node> tile_bounds(Shared& shared, const Seat& seat, Prefix<Node> start) {
+  const bool is_last = seat.group == kGroups - 1;
+  Node total = shared.groups[seat.node_at(kGroups - 1)];
+  if constexpr (!kChained) return {start, start.then(total, Join{})};
+
+  const Chain chain = {seat};
+  const u32 count = seat.stretch, carries = trailing_zeros(~count);
+  const auto found = [&](u32 n) -> Node& {
+    return shared.found[trailing_zeros(n) * kLines + seat.line];
+  };
+  // This node goes out before the others are waited for, or the chain would take in every tile.
+  if (is_last) {
+    UNROLL_IF(false)
+    for (u32 n = count; n != (count & (count + 1)); n &= n - 1)
+      total = Join{}(found(n) = chain.receive(n), total);
+    chain.send(total);
+  }
+  sync_warp();
+  UNROLL_IF(false)
+  for (u32 level = carries + 1 + seat.group; level < kLevels && count >> level; level += kGroups) {
+    if (const u32 n = count >> level << level; count >> level & 1) found(n) = chain.receive(n);
+  }
+  sync_block();
+  return {fold_bits(start, count, found),
+          fold_bits(start, is_last ? count & (count + 1) : 0, found).then(total, Join{})};
+}
+
+DEVICE Bounds<Node> group_bounds(Shared& shared, const Seat& seat, Prefix<Node> start, Node total) {
+  const auto node = [&](u32 n) -> Node& { return shared.groups[seat.node_at(n - 1)]; };
+  const u32 n = seat.group + 1;
+  node(n) = total;
+  UNROLL_IF(kIsNarrow<Node>)
+  for (u32 span = 1; span < kGroups; span *= 2) {
+    kAlongRows&& span < kWarpSize ? sync_warp() : sync_block();
+    if (n % (2 * span) == 0) node(n) = total = Join{}(node(n - span), total);
+  }
+  if (kGroups > 1) sync_block();
+  const Bounds<Node> tile = tile_bounds(shared, seat, start);
+  // The two prefixes share their leading nodes.
+  const u32 common = n & (n - 1);
+  const Prefix<Node> both = fold_bits(tile.before, common, node);
+  return {fold_bits(both, n - 1 - common, [&](u32 m) { return node(common + m); }),
+          choose(n == kGroups, tile.after, both.then(total, Join{}))};
+}
+
+KERNEL(kThreads, kBlocksPerProcessor)
+scan_lines(Arguments args, Layout layout, Value host_init, Bindings bindings) {
+  Shared& shared = *static_cast<Shared*>(shared_memory());
+  if (args.length.count) {  // There is one line.
+    layout.length = args.length.get();
+    layout.tiles = greatest<u64>((layout.length + kStretch - 1) / kStretch, 1);
+  }
+  u64 tile = wide_block_index();
+  if (tile >= layout.tiles) return;
+  if constexpr (kChained) {
+    if (thread_index() == 0) shared.ticket = fetch_add_global(layout.ticket, 1ull);
+    sync_block();
+    tile = shared.ticket;
+  }
+  const Seat seat(layout, tile);
+  const Prefix<Value> init = args.init.get(host_init);
+
+  Node row[kItems];
+  read_values(shared, seat, args.input, bindings, row);
+  const u32 starts = find_starts(seat, args.keys);
+  open_runs(row, starts, init);
+  const auto bounds =
+      group_bounds(shared, seat, {{init.value}, init.present}, thread_up(row, Join{}));
+  thread_down(row, bounds, Join{});
+
+  const u64 line = seat.first_line + seat.line, last = layout.length - 1 - seat.place();
+  if (args.total && line < layout.lines && (last < kItems || layout.length == 0)) {
+    args.total[line] = choose(layout.length == 0, init.value, pick(row, last).value);
+  }
+  if (args.exclusive) {
+    UNROLL
+    for (int k = kItems - 1; k >= 0; k--) {
+      row[k].value = choose(starts >> k & 1, init.value,
+                            k ? row[k - (k > 0)].value : bounds.before.value.value);
+    }
+  }
+  if constexpr (kStaged) {
+    UNROLL
+    for (int k = 0; k < kItems; k++) in_row(shared, k) = row[k].value;
+    sync_warp();
+    seat.for_stripes([&](int k, u64 index) { args.output[index] = finish(in_stripe(shared, k)); });
+  } else {
+    seat.for_items([&](int k, u64 index) { args.output[index] = finish(row[k].value); });
+  }
+}

@@ -1,0 +1,159 @@
+//! Scans along an axis and in reverse: each line has the bits of a scan of it alone.
+
+use warpline::{Combine, Reduce, Scan, op::Sum, operator};
+
+use crate::{
+    data::Sample,
+    operators::{heisenberg, span},
+    rig::{Rig, on_each},
+};
+
+#[operator]
+fn shifted(item: f32, by: f32) -> f32 {
+    item - by
+}
+
+/// The indices of each line of the middle axis, in the order of the scan.
+fn lines([outer, length, inner]: [usize; 3], reverse: bool) -> impl Iterator<Item = Vec<usize>> {
+    let place = move |at| if reverse { length - 1 - at } else { at };
+    (0..outer * inner).map(move |line| {
+        (0..length).map(|at| (line / inner * length + place(at)) * inner + line % inner).collect()
+    })
+}
+
+/// The bits of `form` ask for a reverse scan and an exclusive one.
+fn check<T: Sample>(
+    rig: &mut Rig<'_>,
+    op: impl Combine<T, Accumulator = T>,
+    combine: fn(T, T) -> T,
+    shape: [usize; 3],
+    form: usize,
+    by_flags: bool,
+) {
+    let (length, reverse, exclusive) =
+        (shape.iter().product(), form & 1 != 0, form & 2 != 0 || shape[1] == 0);
+    let (items, init) = (rig.random::<T>(length), rig.random::<T>(exclusive.into()).pop());
+    let flags: Vec<u8> = rig.random::<u8>(length).iter().map(|&byte| u8::from(byte < 9)).collect();
+    let (mut want, mut want_totals) = (Vec::new(), Vec::new());
+    for line in lines(shape, reverse) {
+        let mut oracle = warpline_oracle::Scan::new(combine, init, exclusive);
+        let starts =
+            |at: usize| by_flags && (at == 0 || flags[line[at - usize::from(reverse)]] != 0);
+        want.extend((0..line.len()).map(|at| (line[at], oracle.push(items[line[at]], starts(at)))));
+        want_totals.extend(oracle.total());
+    }
+    let (input, flags, mut output, mut totals) = (
+        rig.input(&items),
+        rig.input(&flags),
+        rig.output::<T>(length),
+        rig.output(want_totals.len()),
+    );
+    let scan = init
+        .map_or(Scan::inclusive(op), |init| Scan::exclusive(op, init))
+        .along(&shape, 1)
+        .total(totals.view());
+    let mut scan = if reverse { scan.reverse() } else { scan };
+    match by_flags {
+        true => scan.by_flags(flags.view()).run(rig.device, input.view(), output.view()),
+        false => scan.run(rig.device, input.view(), output.view()),
+    }
+    .unwrap();
+    output.assert_has_at(want, &(shape, form));
+    totals.assert_has(want_totals, &(shape, form));
+}
+
+#[test]
+fn rows_and_columns_of_floats() {
+    on_each(1, |rig| {
+        let long = rig.long();
+        let shapes = [
+            [3, 0, 2],
+            [0, 5, 2],
+            [999, 1, 1],
+            [333, 15, 1],
+            [9, 1000, 1],
+            [3, long / 2, 1],
+            [1, 7, 5000],
+            [2, 3001, 37],
+            [1, long / 3, 3],
+        ];
+        for (shape, form) in shapes.into_iter().flat_map(|shape| [(shape, 0), (shape, 3)]) {
+            check::<f32>(rig, Sum, |a, b| a + b, shape, form, false);
+        }
+        check::<f32>(rig, Sum, |a, b| a + b, [1, long, 1], 1, false);
+    });
+}
+
+#[test]
+fn operators_need_not_commute() {
+    on_each(3, |rig| {
+        check(rig, heisenberg, *heisenberg, [2, 20_000, 1], 1, false);
+        check(rig, heisenberg, *heisenberg, [2, 900, 50], 2, false);
+        check(rig, span, *span, [2, 300, 3], 3, false);
+    });
+}
+
+#[test]
+fn flags_give_the_same_runs_in_both_directions() {
+    on_each(5, |rig| {
+        for (shape, form) in [[2, 20_000, 1], [2, 900, 50]]
+            .into_iter()
+            .flat_map(|shape| (0..4).map(move |form| (shape, form)))
+        {
+            check::<f32>(rig, Sum, |a, b| a + b, shape, form, true);
+        }
+    });
+}
+
+#[test]
+fn a_map_takes_a_parameter_for_each_line() {
+    on_each(1, |rig| {
+        for shape @ [outer, length, inner] in [[333, 15, 1], [9, 1000, 1], [2, 3001, 37]] {
+            let (items, shifts) =
+                (rig.random::<f32>(outer * length * inner), rig.random::<f32>(outer * inner));
+            let (input, on_device, mut output) =
+                (rig.input(&items), rig.input(&shifts), rig.output::<f32>(items.len()));
+            let (map, mut want, mut want_totals) =
+                (shifted.with(on_device.view()), Vec::new(), Vec::new());
+            for (line, &shift) in lines(shape, false).zip(&shifts) {
+                let mut oracle = warpline_oracle::Scan::new(|a, b| a + b, None, false);
+                want.extend(line.iter().map(|&at| (at, oracle.push(items[at] - shift, false))));
+                want_totals.extend(oracle.total());
+            }
+            Scan::inclusive(Sum)
+                .map(map)
+                .along(&shape, 1)
+                .run(rig.device, input.view(), output.view())
+                .unwrap();
+            output.assert_has_at(want, &shape);
+            if inner == 1 {
+                let mut totals = rig.output::<f32>(outer);
+                Reduce::new(Sum)
+                    .map(map)
+                    .rows(outer, length)
+                    .run(rig.device, input.view(), totals.view())
+                    .unwrap();
+                totals.assert_has(want_totals, &shape);
+            }
+        }
+    });
+}
+
+#[test]
+fn bad_shapes_are_refused() {
+    on_each(0, |rig| {
+        let (mut items, two) = (rig.output::<f32>(6), rig.input(&[0.0; 2]));
+        let mut message = |shape: &[usize], axis| {
+            let scan = Scan::inclusive(Sum).map(shifted.with(two.view()));
+            scan.along(shape, axis).run_in_place(rig.device, items.view()).unwrap_err().to_string()
+        };
+        assert_eq!(message(&[2, 3], 2), "`axis` is 2, but the shape [2, 3] has 2 axes");
+        assert_eq!(message(&[2, 4], 0), "`input` has 6 items, but needs 8: the product of `shape`");
+        assert_eq!(
+            message(&[2, 3], 0),
+            "`with` has 2 items, but needs 3: a single value, or one for each row"
+        );
+        assert!(message(&[1 << 32, 1 << 32, 0], 0).ends_with("whose product overflows"));
+        items.assert_has([], &"items");
+    });
+}

@@ -1,0 +1,287 @@
+//! Sort against the oracle.
+
+use std::{cmp::Ordering, ops::Range};
+
+use warpline::{Ordered, Sort, bf16};
+use warpline_oracle::argsort;
+
+use crate::{
+    data::Sample,
+    rig::{Rig, on_each},
+};
+
+/// Each sorted key's place, and the place that it came from.
+fn moves<K>(
+    keys: &[K],
+    segments: impl IntoIterator<Item = Range<usize>>,
+    compare: impl Fn(&K, &K) -> Ordering,
+) -> Vec<(usize, usize)> {
+    let sort = |range: Range<usize>| {
+        range.clone().zip(
+            argsort(&keys[range.clone()], &compare).into_iter().map(move |at| range.start + at),
+        )
+    };
+    segments.into_iter().flat_map(sort).collect()
+}
+
+fn rows(count: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).map(move |row| row * length..(row + 1) * length)
+}
+
+fn moved<'a, T: Copy>(
+    items: &'a [T],
+    moves: &'a [(usize, usize)],
+) -> impl Iterator<Item = (usize, T)> + 'a {
+    moves.iter().map(|&(to, from)| (to, items[from]))
+}
+
+#[track_caller]
+fn check_pairs<K: Sample + Ordered, V: Sample>(
+    rig: &mut Rig<'_>,
+    sort: Sort<'_>,
+    keys: &[K],
+    moves: &[(usize, usize)],
+) {
+    let values = rig.random::<V>(keys.len());
+    let (input, from, mut output, mut to) =
+        (rig.input(keys), rig.input(&values), rig.output(keys.len()), rig.output(keys.len()));
+    sort.values(from.view(), to.view()).run(rig.device, input.view(), output.view()).unwrap();
+    output.assert_has_at(moved(keys, moves), &"keys");
+    to.assert_has_at(moved(&values, moves), &"values");
+    input.assert_holds(keys, &"the input");
+}
+
+#[test]
+fn keys_alone_of_any_length_and_entropy() {
+    on_each(1, |rig| {
+        let long = rig.long();
+        for (length, mask) in [
+            (0, !0),
+            (1, !0),
+            (100, !0),
+            (8192, !0),
+            (8193, !0),
+            (long, !0),
+            (long, 0),
+            (long, 0x0100_0301),
+            (long, 0xff),
+        ] {
+            let mut keys: Vec<u32> =
+                rig.random::<u32>(length).iter().map(|key| key & mask).collect();
+            let (mut input, mut output) = (rig.input(&keys), rig.output(length));
+            Sort::ascending().run(rig.device, input.view(), output.view()).unwrap();
+            Sort::ascending().run_in_place(rig.device, input.view_mut()).unwrap();
+            keys.sort_unstable();
+            input.assert_holds(&keys, &(rig.device, length, mask));
+            output.assert_has(keys, &mask);
+        }
+    });
+}
+
+#[test]
+fn equal_keys_keep_their_order_in_both_directions() {
+    on_each(2, |rig| {
+        let keys = rig.random::<i16>(rig.long());
+        check_pairs::<_, u32>(
+            rig,
+            Sort::ascending(),
+            &keys,
+            &moves(&keys, rows(1, keys.len()), i16::cmp),
+        );
+        let keys = rig.random::<u8>(rig.long());
+        check_pairs::<_, u64>(
+            rig,
+            Sort::descending(),
+            &keys,
+            &moves(&keys, rows(1, keys.len()), |a, b| b.cmp(a)),
+        );
+        let keys = rig.runs::<i64>(rig.long() / 2, 9);
+        check_pairs::<_, u16>(
+            rig,
+            Sort::descending(),
+            &keys,
+            &moves(&keys, rows(1, keys.len()), |a, b| b.cmp(a)),
+        );
+    });
+}
+
+#[test]
+fn floats_in_total_order_or_with_nans_last() {
+    let numpy = |a: &f32, b: &f32, descending: bool| match a.partial_cmp(b) {
+        Some(order) if descending => order.reverse(),
+        order => order.unwrap_or(a.is_nan().cmp(&b.is_nan())),
+    };
+    on_each(3, |rig| {
+        let special = [
+            0.0,
+            -0.0,
+            f32::NAN,
+            -f32::NAN,
+            f32::from_bits(!0),
+            f32::INFINITY,
+            -f32::INFINITY,
+            1e-42,
+        ];
+        let mut keys = rig.random::<f32>(rig.long() / 4);
+        (0..keys.len()).step_by(3).for_each(|at| keys[at] = special[at % 8]);
+        let all = || rows(1, keys.len());
+        check_pairs::<_, u32>(rig, Sort::ascending(), &keys, &moves(&keys, all(), f32::total_cmp));
+        check_pairs::<_, u32>(
+            rig,
+            Sort::ascending().nans_last(),
+            &keys,
+            &moves(&keys, all(), |a, b| numpy(a, b, false)),
+        );
+        check_pairs::<_, u32>(
+            rig,
+            Sort::descending().nans_last(),
+            &keys,
+            &moves(&keys, all(), |a, b| numpy(a, b, true)),
+        );
+        let keys = rig.random::<f64>(3000);
+        check_pairs::<_, u8>(
+            rig,
+            Sort::descending(),
+            &keys,
+            &moves(&keys, rows(1, 3000), |a, b| b.total_cmp(a)),
+        );
+    });
+}
+
+#[test]
+fn a_bit_range_in_place() {
+    on_each(1, |rig| {
+        for (length, bits) in [
+            (rig.long(), 3..20),
+            (rig.long(), 31..32),
+            (3000, 9..14),
+            (90, 9..14),
+            (rig.long(), 32..32),
+        ] {
+            let (keys, values) = (rig.random::<u32>(length), rig.random::<u32>(length));
+            let part = |key: &u32| (u64::from(*key) >> bits.start) % (1 << bits.len());
+            let moves = moves(&keys, rows(1, length), |a, b| part(a).cmp(&part(b)));
+            let (mut on_device, mut cargo) = (rig.input(&keys), rig.input(&values));
+            Sort::ascending()
+                .bits(bits.clone())
+                .values_in_place(cargo.view_mut())
+                .run_in_place(rig.device, on_device.view_mut())
+                .unwrap();
+            for (got, items) in [(on_device, keys), (cargo, values)] {
+                got.assert_holds(
+                    &Vec::from_iter(moved(&items, &moves).map(|it| it.1)),
+                    &(rig.device, &bits),
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn each_row_gets_its_own_indices() {
+    on_each(5, |rig| {
+        for (count, length) in
+            [(4, 0), (0, 4), (1001, 3), (77, 128), (33, 129), (9, 5000), (5, rig.long() / 5)]
+        {
+            let keys = rig.random::<bf16>(count * length);
+            let (input, mut indices) = (rig.input(&keys), rig.output(keys.len()));
+            Sort::descending()
+                .rows(count, length)
+                .argsort(rig.device, input.view(), indices.view())
+                .unwrap();
+            let moves = moves(&keys, rows(count, length), |a, b| b.total_cmp(a));
+            indices.assert_has(moves.iter().map(|(_, from)| (from % length) as i64), &length);
+        }
+    });
+}
+
+#[test]
+fn offsets_of_all_sizes_at_once() {
+    on_each(7, |rig| {
+        for steps in [&[0, 3, 40, 200, 7000, 30_000][..], &[0, 9]] {
+            let (keys, offsets) = (rig.random::<f32>(rig.long()), rig.offsets(rig.long(), steps));
+            let moves = moves(
+                &keys,
+                offsets.windows(2).map(|it| it[0] as usize..it[1] as usize),
+                f32::total_cmp,
+            );
+            let (input, offsets, mut indices) =
+                (rig.input(&keys), rig.input(&offsets), rig.output(keys.len()));
+            let sort = || Sort::ascending().by_offsets(offsets.view());
+            sort().argsort(rig.device, input.view(), indices.view()).unwrap();
+            indices.assert_has_at(moves.iter().map(|&(to, from)| (to, from as u32)), &steps);
+            check_pairs::<_, [u16; 3]>(rig, sort(), &keys, &moves);
+        }
+    });
+}
+
+#[test]
+fn wide_values_in_place_and_narrow_indices() {
+    on_each(1, |rig| {
+        for length in [100, 3000, 30_000] {
+            let (keys, values) = (rig.random::<u8>(length), rig.random::<[u64; 5]>(length));
+            let (input, mut cargo, mut output) =
+                (rig.input(&keys), rig.input(&values), rig.output(length));
+            Sort::ascending()
+                .values_in_place(cargo.view_mut())
+                .run(rig.device, input.view(), output.view())
+                .unwrap();
+            let want = argsort(&keys, u8::cmp);
+            cargo.assert_holds(
+                &Vec::from_iter(want.iter().map(|&at| values[at])),
+                &(rig.device, length),
+            );
+            let mut indices = rig.output(length);
+            Sort::ascending()
+                .indices(indices.view())
+                .run(rig.device, input.view(), output.view())
+                .unwrap();
+            indices.assert_has(want.iter().map(|&at| at as i16), &length);
+        }
+    });
+}
+
+#[test]
+fn scratch_is_one_copy_and_a_tenth() {
+    on_each(0, |rig| {
+        let length = rig.long().max(400_000);
+        let [mut keys, mut values] = [(); 2].map(|()| rig.output::<u32>(length));
+        let before = rig.device.scratch_bytes();
+        Sort::ascending()
+            .values_in_place(values.view())
+            .run_in_place(rig.device, keys.view())
+            .unwrap();
+        assert!(rig.device.scratch_bytes() - before <= 8 * length * 11 / 10);
+    });
+}
+
+#[test]
+fn bad_input_is_refused() {
+    on_each(0, |rig| {
+        let (device, mut keys, mut few, offsets) =
+            (rig.device, rig.output::<u16>(300), rig.output::<u8>(300), rig.input(&[0, 9, 5]));
+        let calls = [
+            Sort::ascending().bits(4..17).run_in_place(device, keys.view()),
+            Sort::ascending().bits(Range { start: 5, end: 4 }).run_in_place(device, keys.view()),
+            Sort::ascending().rows(7, 40).run_in_place(device, keys.view()),
+            Sort::ascending().indices(few.view()).run_in_place(device, keys.view()),
+            Sort::ascending()
+                .values_in_place(few.view().slice(1..))
+                .run_in_place(device, keys.view()),
+            Sort::ascending().by_offsets(offsets.view()).run_in_place(device, keys.view()),
+        ];
+        let messages = [
+            "`bits` are 4..17, but must lie within a key's 0..16",
+            "`bits` are 5..4, but must lie within a key's 0..16",
+            "`keys` has 300 items, but needs 280: the rows times their length",
+            "`indices` are `u8`s, but must hold up to 299",
+            "`values` has 299 items, but needs 300: one for each key",
+            "offset 2 is less than the one before it, or outside the input",
+        ];
+        assert_eq!(
+            calls.map(|call| call.and_then(|()| device.synchronize()).unwrap_err().to_string()),
+            messages
+        );
+        keys.assert_marked().assert_has([], &"keys");
+    });
+}
