@@ -35,14 +35,16 @@ std::string quoted(const std::string& word) {
   return text + "'";
 }
 
-// An `ENTRY` for each kernel. Its name comes last before the parameters, on the line that marks it.
+// An `ENTRY` for each kernel. Its name comes last before its parameters.
 std::string entries(const std::string& source) {
   std::string text;
-  std::istringstream lines(source);
-  for (std::string line; std::getline(lines, line);) {
-    if (line.rfind("KERNEL(", 0) != 0 && line.find("__global__") == line.npos) continue;
-    const size_t end = line.rfind('('), start = line.rfind(' ', end) + 1;
-    text += "\nENTRY(" + line.substr(start, end - start) + ")";
+  for (const std::string mark : {"\nKERNEL(", "__global__"}) {
+    for (size_t at = 0; (at = source.find(mark, at)) != source.npos;) {
+      at += mark.size();
+      for (int depth = mark.back() == '('; depth > 0; at++) depth += (source[at] == '(') - (source[at] == ')');
+      const size_t end = source.find('(', at), start = source.find_last_of(" \n", end) + 1;
+      text += "\nENTRY(" + source.substr(start, end - start) + ")";
+    }
   }
   return text + "\n";
 }

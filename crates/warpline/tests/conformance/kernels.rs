@@ -1,9 +1,8 @@
 //! A user's own kernels: defines, grids, shared memory, variables and graphs.
 
 use warpline::{
-    Device, Scan,
+    Device, 
     gpu::{Grid, Module, Source},
-    op::Sum,
 };
 
 use crate::support::{gpus, is_emulated};

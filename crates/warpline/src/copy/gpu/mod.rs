@@ -215,7 +215,7 @@ impl Form {
             "#include \"faults.cuh\"\n#include \"length.cuh\"
 {constants}constexpr u64 kLongest = {LONGEST};\n"
         );
-        for (name, kind) in ["Origin", "Start", "Length", "Offset"].into_iter().zip(self.kinds) {
+        for (name, kind) in ["Origin", "Start", "Size", "Offset"].into_iter().zip(self.kinds) {
             _ = writeln!(source, "using {name} = {};", kind.name());
         }
         source.extend([

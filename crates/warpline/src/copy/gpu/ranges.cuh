@@ -17,7 +17,7 @@ struct Ends {
 struct Arguments {
   const Origin* origins;
   const Start* target_starts;
-  const Length* lengths;
+  const Size* lengths;
   Offset* offsets;
   u64 source, source_length, target, capacity, rows, item_bytes;
   Length ranges;
