@@ -2,6 +2,8 @@
 
 use std::{fs, process::Command};
 
+use rand::{Rng, SeedableRng, rngs::SmallRng};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const NVBENCH: &str = include_str!("results/nvbench.json");
@@ -127,4 +129,68 @@ fn a_report_does_not_overwrite_its_input() {
     let (code, said, folder) = run(&[("a", NVBENCH.as_bytes())], "report a -o ./a");
     assert!(code == 2 && said.contains("is one of the results"), "{said}");
     assert_eq!(fs::read_to_string(folder.path().join("a")).unwrap(), NVBENCH);
+}
+
+/// Replaces a few of a file's values by others that are valid JSON, and may cut it short.
+fn mutated(text: &str, rng: &mut SmallRng) -> Vec<u8> {
+    let odd = json!([
+        null,
+        -1,
+        0,
+        1e308,
+        1e-320,
+        u64::MAX,
+        "",
+        "nan",
+        "-inf",
+        "2^64",
+        "é/:",
+        [],
+        {},
+        [[]],
+        true
+    ]);
+    let mut root: Value = serde_json::from_str(text).unwrap();
+    for _ in 0..rng.random_range(1..4) {
+        let mut node = &mut root;
+        while let Some(count) = node
+            .as_array()
+            .map(Vec::len)
+            .or(node.as_object().map(|it| it.len()))
+            .filter(|&count| count > 0 && rng.random_bool(0.95))
+        {
+            node = match (node, rng.random_range(0..count)) {
+                (Value::Object(members), at) => members.values_mut().nth(at).unwrap(),
+                (items, at) => &mut items[at],
+            };
+        }
+        *node = odd[rng.random_range(0..15)].clone();
+    }
+    let bytes = root.to_string().into_bytes();
+    bytes[..if rng.random_bool(0.05) { rng.random_range(0..bytes.len()) } else { bytes.len() }]
+        .into()
+}
+
+#[test]
+fn damaged_files_never_crash_the_tools() {
+    let rng = &mut SmallRng::seed_from_u64(1);
+    for text in [NVBENCH, GOOGLE].into_iter().cycle().take(600) {
+        let damaged = mutated(text, rng);
+        for command in ["compare a b", "report b -o page.html"] {
+            let (code, said, _) = run(&[("a", text.as_bytes()), ("b", &damaged)], command);
+            assert!(
+                code <= 2 && !said.contains("Usage"),
+                "{said}\n{}",
+                String::from_utf8_lossy(&damaged)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_too_large_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(1 << 30).unwrap();
+    let (code, said, _) = run(&[], &format!("compare {0} {0}", file.path().display()));
+    assert!(code == 2 && said.contains("more than 256 MiB"), "{said}");
 }

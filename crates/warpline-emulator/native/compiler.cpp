@@ -41,7 +41,8 @@ std::string entries(const std::string& source) {
   for (const std::string mark : {"\nKERNEL(", "__global__"}) {
     for (size_t at = 0; (at = source.find(mark, at)) != source.npos;) {
       at += mark.size();
-      for (int depth = mark.back() == '('; depth > 0; at++) depth += (source[at] == '(') - (source[at] == ')');
+      for (int depth = mark.back() == '('; depth > 0; at++)
+        depth += (source[at] == '(') - (source[at] == ')');
       const size_t end = source.find('(', at), start = source.find_last_of(" \n", end) + 1;
       text += "\nENTRY(" + source.substr(start, end - start) + ")";
     }

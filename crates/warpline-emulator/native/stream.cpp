@@ -19,6 +19,13 @@ struct Event {
 
 using Graph = std::vector<Work>;
 
+// Both vendors name a stream of the calling thread's by this handle.
+Stream* resolved(Stream* stream) {
+  if (stream != reinterpret_cast<Stream*>(2)) return stream;
+  static thread_local Stream* const own = new Stream(current_card(false) ?: current_card(true));
+  return own;
+}
+
 int drain_card(bool amd) {
   const std::lock_guard guard(streams_lock);
   int status = kSuccess;
@@ -77,15 +84,25 @@ API hipDeviceSynchronize() { return activity.waits++, drain_card(true); }
 API cuEventCreate(Event** event, unsigned) { return *event = new Event{}, kSuccess; }
 ALSO(hipEventCreateWithFlags, cuEventCreate);
 API cuEventDestroy_v2(Event* event) {
-  if (event->stream) event->stream->drain();
-  return delete event, kSuccess;
+  if (!event->stream) return delete event, kSuccess;
+  // Its record may still be held.
+  const std::lock_guard guard(streams_lock);
+  if (!streams.contains(event->stream) || event->stream->held.empty())
+    return delete event, kSuccess;
+  return event->stream->held.push_back([=] { delete event; }), kSuccess;
 }
 ALSO(hipEventDestroy, cuEventDestroy_v2);
 API cuEventRecord(Event* event, Stream* stream) {
-  event->stream = stream;
+  event->stream = stream = resolved(stream);
   return stream->enqueue([=] { event->time = now += kEventNanoseconds; });
 }
 ALSO(hipEventRecord, cuEventRecord);
+API cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+  Stream* const other = event->stream;
+  if (!other || other == resolved(stream) || other->held.empty()) return kSuccess;
+  return resolved(stream)->enqueue([=] { other->drain(); }, true);
+}
+ALSO(hipStreamWaitEvent, cuStreamWaitEvent);
 API cuEventSynchronize(Event* event) {
   return activity.waits++, event->stream ? event->stream->drain() : kSuccess;
 }

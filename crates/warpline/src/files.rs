@@ -21,13 +21,33 @@ pub fn user_folder(variable: &str, usual: &str) -> Option<PathBuf> {
 }
 
 /// Refuses what is not a plain file, since opening a pipe could wait for ever.
-pub fn read_text(path: &Path, most_bytes: u64) -> io::Result<String> {
+pub fn read(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() || metadata.len() > most_bytes {
         return Err(io::Error::other(format!("it is not a file of at most {most_bytes} bytes")));
     }
-    let mut text = String::new();
-    File::open(path)?.take(most_bytes).read_to_string(&mut text).map(|_| text)
+    let mut bytes = Vec::new();
+    File::open(path)?.take(most_bytes).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+pub fn read_text(path: &Path, most_bytes: u64) -> io::Result<String> {
+    String::from_utf8(read(path, most_bytes)?).map_err(io::Error::other)
+}
+
+/// Whether this user owns it, and no other can write to it.
+#[cfg(unix)]
+pub fn is_private(folder: &fs::Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    unsafe extern "C" {
+        safe fn geteuid() -> u32;
+    }
+    folder.uid() == geteuid() && folder.mode() & 0o022 == 0
+}
+
+/// The default folder is in the user's profile, which Windows keeps private.
+#[cfg(not(unix))]
+pub fn is_private(_: &fs::Metadata) -> bool {
+    true
 }
 
 /// Writes under a name of its own and then renames, so that no reader sees half a file. If

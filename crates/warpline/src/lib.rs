@@ -25,6 +25,8 @@ pub mod blas;
 mod column;
 pub mod copy;
 mod cpu;
+#[cfg(feature = "cudarc")]
+pub mod cudarc;
 mod device;
 mod element;
 mod elementwise;
@@ -51,7 +53,8 @@ pub use column::Integer;
 #[doc(inline)]
 pub use copy::BatchCopy;
 pub use device::{
-    Buffer, Device, DeviceOptions, Graph, Limited, LimitedMut, Scalar, View, ViewMut,
+    Buffer, Device, DeviceOptions, Graph, Limited, LimitedMut, Pinned, Scalar, Transfer, View,
+    ViewMut,
 };
 pub use element::{Element, Widen};
 pub use error::{Error, Result};

@@ -141,6 +141,12 @@ fn compact(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{
+        collection::vec,
+        sample::select,
+        test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
+    };
+
     use super::*;
 
     fn overridden(axis: &Axis, spec: &str) -> String {
@@ -188,6 +194,49 @@ mod tests {
     #[test]
     fn texts_keep_their_inner_spaces() {
         assert_eq!(overridden(&Axis::texts("S", ["x"]), "S=[ a b , c:d ]"), "a b, c:d");
+    }
+
+    #[test]
+    fn any_override_gives_an_error_or_a_bounded_axis() {
+        let pieces = [
+            "[",
+            "]",
+            ":",
+            ",",
+            " ",
+            "-",
+            "0",
+            "7",
+            "64",
+            ".5",
+            "1e308",
+            "1e-320",
+            "nan",
+            "9223372036854775807",
+            "é",
+            "=",
+            "F32",
+        ];
+        let spec = (
+            select(&["N=", "N=[", "N[pow2]=[", "N{", ""][..]),
+            vec(select(pieces.to_vec()), 0..9),
+            select(&["", "]"][..]),
+        );
+        let axes = [
+            Axis::integers("N", [1]),
+            Axis::floats("N", [1.0]),
+            Axis::types("N", ["F32"]),
+            Axis::texts("N", ["x"]),
+        ];
+        let check = |(head, body, tail): (&str, Vec<&str>, &str)| {
+            let spec = [head, &body.concat(), tail].concat().parse::<Override>();
+            for axis in spec.iter().flat_map(|spec| axes.iter().flat_map(|axis| spec.of(axis))) {
+                assert!((1..=MAX_CASES + 1).contains(&axis.values.len()));
+            }
+            Ok(())
+        };
+        let seeded = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+        TestRunner::new_with_rng(Config::with_cases(20_000), seeded).run(&spec, check).unwrap();
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub struct Buffer<T> {
     device: Device,
     /// What a fault marks it by.
     number: u64,
-    _owner: Owner,
+    owner: Owner,
 }
 
 // SAFETY: a buffer owns its items, which are plain data.
@@ -37,7 +37,7 @@ unsafe impl<T: Element> Sync for Buffer<T> {}
 enum Owner {
     Empty,
     Host { _memory: HostMemory },
-    Gpu { _memory: Allocation },
+    Gpu(Allocation),
 }
 
 struct HostMemory(NonNull<u8>, Layout);
@@ -71,7 +71,7 @@ impl<T: Element> Buffer<T> {
             Some(gpu) => {
                 let bytes = layout.size();
                 let memory = if zeroed { gpu.allocate_zeroed(bytes) } else { gpu.allocate(bytes) }?;
-                (memory.start().cast(), Owner::Gpu { _memory: memory })
+                (memory.start().cast(), Owner::Gpu(memory))
             }
             None => {
                 // SAFETY: the size is not zero.
@@ -83,7 +83,7 @@ impl<T: Element> Buffer<T> {
             }
         };
         let number = new_buffer_number();
-        Ok(Self { start, length, device: device.clone(), number, _owner: owner })
+        Ok(Self { start, length, device: device.clone(), number, owner })
     }
 
     /// The number of items.
@@ -99,6 +99,17 @@ impl<T: Element> Buffer<T> {
     /// The device whose memory this is.
     pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    /// Hands the buffer to another stream of the same card, with no copy. That one [follows](Device::follow)
+    /// this one. A [fault](Device::fault) in the earlier work is reported by the earlier device alone.
+    pub fn move_to(&mut self, device: &Device) -> Result<()> {
+        device.follow(&self.device)?;
+        if let (Owner::Gpu(memory), Some(gpu)) = (&mut self.owner, device.gpu()) {
+            gpu.adopt(memory);
+        }
+        self.device = device.clone();
+        Ok(())
     }
 
     /// All the items, to read.

@@ -4,6 +4,7 @@ mod buffer;
 mod graph;
 mod limit;
 mod options;
+mod pinned;
 mod scalar;
 mod view;
 
@@ -15,6 +16,7 @@ pub use graph::Graph;
 pub(crate) use limit::{Length, Limit};
 pub use limit::{Limited, LimitedMut};
 pub use options::DeviceOptions;
+pub use pinned::{Pinned, Transfer};
 pub use scalar::Scalar;
 pub(crate) use scalar::Source as ScalarSource;
 pub use view::{View, ViewMut};
@@ -32,7 +34,7 @@ use crate::{
 /// rayon pool.
 ///
 /// Clones are cheap and share everything. Only clones are the same GPU device: opening `"cuda:0"`
-/// twice gives two streams, whose buffers do not mix. All CPU devices are one, and any slice is
+/// twice gives two streams, between which a buffer must be [moved](Buffer::move_to). All CPU devices are one, and any slice is
 /// their memory.
 ///
 /// ```
@@ -65,6 +67,31 @@ impl Device {
     /// Settings with which to open a device.
     pub fn options() -> DeviceOptions {
         DeviceOptions::default()
+    }
+
+    /// Another stream on the same card, opened with the same options. Its work can overlap this one's.
+    pub fn fork(&self) -> Result<Self> {
+        self.gpu().map_or(Ok(Self::cpu()), |gpu| gpu.fork().map(Self::of))
+    }
+
+    /// Makes this device's later work start after all that `other` has so far. The host does not wait.
+    ///
+    /// # Errors
+    ///
+    /// Unless both are streams of one card, or the CPU.
+    pub fn follow(&self, other: &Self) -> Result<()> {
+        match (self.gpu(), other.gpu()) {
+            (Some(own), Some(other)) => own.follow(other),
+            (None, None) => Ok(()),
+            _ => Err(Error::invalid(
+                "device",
+                format!("is {other}, which is not the card of {self}"),
+            )),
+        }
+    }
+
+    fn of(gpu: Gpu) -> Self {
+        Self(Backend::Gpu(Arc::new(gpu)))
     }
 
     /// Why [`best`](Self::best) found no GPU. Empty for any other device.
@@ -128,7 +155,7 @@ impl Device {
             (true, true) => Some(Direction::Within),
         };
         if let (Some(gpu), Some(Direction::Down)) = (self.gpu(), direction) {
-            gpu.check_buffer(source.buffer())?;
+            gpu.wait().and_then(|()| gpu.check_buffer(source.buffer()))?;
         }
         let (from, to) = (source.as_ptr().cast(), target.as_mut_ptr().cast());
         let bytes = source.len() * size_of::<T>();
@@ -136,7 +163,13 @@ impl Device {
         unsafe {
             match self.gpu().zip(direction) {
                 Some(_) if bytes == 0 => {}
-                Some((gpu, direction)) => gpu.copy(to, from, bytes, direction)?,
+                Some((gpu, Direction::Within)) => {
+                    gpu.start_copy(to, from, bytes, Direction::Within)?
+                }
+                // Were the host's memory pinned, the copy would otherwise outlive its borrow.
+                Some((gpu, direction)) => {
+                    gpu.start_copy(to, from, bytes, direction).and(gpu.wait())?
+                }
                 None => ptr::copy_nonoverlapping(from, to, bytes),
             }
         }

@@ -1,15 +1,15 @@
 //! Finding and opening devices.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{ffi::c_void, path::PathBuf, sync::Arc};
 
 use super::{Backend, Device};
 use crate::{
     Error, Result,
-    gpu::{Gpu, Settings, Vendor},
+    gpu::{Allocator, Gpu, Settings, Vendor},
     tuning::Tuning,
 };
 
-/// Settings with which to open a [`Device`]. Each overrides an environment variable, and none
+/// Settings with which to open a [`Device`]. Most override an environment variable, and none
 /// changes a result. The CPU ignores them.
 ///
 /// ```
@@ -40,6 +40,12 @@ impl DeviceOptions {
         self
     }
 
+    /// Takes the device's buffers and scratch from a pool of yours, instead of from the driver.
+    pub fn allocator(mut self, allocator: Arc<dyn Allocator>) -> Self {
+        self.0.allocator = Some(allocator);
+        self
+    }
+
     /// The driver's shared library, instead of a search for it (`WARPLINE_CUDA_DRIVER`,
     /// `WARPLINE_HIP_RUNTIME`).
     ///
@@ -66,12 +72,22 @@ impl DeviceOptions {
         if name == "cpu" {
             return Ok(Device::cpu());
         }
-        let (backend, ordinal) = name.split_once(':').unwrap_or((name, "0"));
-        match (Vendor::ALL.into_iter().find(|vendor| vendor.backend() == backend), ordinal.parse())
-        {
-            (Some(vendor), Ok(ordinal)) => self.open_gpu(vendor, ordinal),
-            _ => Err(Error::UnknownDevice { name: name.into() }),
-        }
+        card_named(name).and_then(|(vendor, ordinal)| self.open_gpu(vendor, ordinal))
+    }
+
+    /// Opens a GPU on another library's `CUstream` or `hipStream_t`, so that the work of both is in one order.
+    ///
+    /// The per-thread handle names another stream on each thread. Given that, the device has a stream of
+    /// its own, and joins each call to the calling thread's by events.
+    ///
+    /// # Safety
+    ///
+    /// The stream must be one of that card, in its primary context. It must outlive the device, its clones and
+    /// all that is made from them.
+    pub unsafe fn open_on_stream(&self, name: &str, stream: *mut c_void) -> Result<Device> {
+        let (vendor, ordinal) = card_named(name)?;
+        // SAFETY: the contract is the same.
+        unsafe { Gpu::open(vendor, ordinal, &self.0, Some(stream)) }.map(Device::of)
     }
 
     /// Opens every GPU in turn, as the iterator advances. A back end with no card, or a card that
@@ -98,6 +114,13 @@ impl DeviceOptions {
     }
 
     fn open_gpu(&self, vendor: Vendor, ordinal: usize) -> Result<Device> {
-        Ok(Device(Backend::Gpu(Arc::new(Gpu::open(vendor, ordinal, &self.0)?))))
+        // SAFETY: no stream is given.
+        unsafe { Gpu::open(vendor, ordinal, &self.0, None) }.map(Device::of)
     }
+}
+
+fn card_named(name: &str) -> Result<(Vendor, usize)> {
+    let (backend, ordinal) = name.split_once(':').unwrap_or((name, "0"));
+    let vendor = Vendor::ALL.into_iter().find(|vendor| vendor.backend() == backend);
+    vendor.zip(ordinal.parse().ok()).ok_or_else(|| Error::UnknownDevice { name: name.into() })
 }

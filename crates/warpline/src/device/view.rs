@@ -4,7 +4,7 @@ use std::{
     any, fmt,
     marker::PhantomData,
     ops::{Bound, RangeBounds},
-    ptr::NonNull,
+    ptr::{self, NonNull},
     slice,
 };
 
@@ -40,6 +40,29 @@ impl<'a, T: Element> View<'a, T> {
     pub(crate) unsafe fn new(device: &'a Device, start: NonNull<T>, length: usize) -> Self {
         let () = T::CHECKED;
         Self { start, length, device, buffer: 0, items: PhantomData }
+    }
+
+    /// Memory that something else owns, or an error if the address is null or does not suit `T`.
+    ///
+    /// # Safety
+    ///
+    /// The items must be memory of the device for `'a`, and until the work that is enqueued on them is done.
+    /// Whatever writes them must be ordered with that work.
+    pub unsafe fn from_raw_parts(
+        device: &'a Device,
+        start: *const T,
+        length: usize,
+    ) -> Result<Self> {
+        let start = if length == 0 { ptr::dangling() } else { start };
+        let fits =
+            length.checked_mul(size_of::<T>()).is_some_and(|bytes| isize::try_from(bytes).is_ok());
+        let problem =
+            || format!("is {start:?}, where no {length} `{}`s can start", any::type_name::<T>());
+        let start = NonNull::new(start.cast_mut())
+            .filter(|start| start.is_aligned() && fits)
+            .ok_or_else(|| Error::invalid("start", problem()))?;
+        // SAFETY: the caller vouches for the items.
+        Ok(unsafe { Self::new(device, start, length) })
     }
 
     pub(super) fn within(self, buffer: u64) -> Self {
@@ -164,6 +187,16 @@ impl<'a, T: Element> ViewMut<'a, T> {
     /// The view's items must be writable, and reached by nothing else for `'a`.
     pub(crate) unsafe fn new(view: View<'a, T>) -> Self {
         Self { view, items: PhantomData }
+    }
+
+    /// As [`View::from_raw_parts`], for writing.
+    ///
+    /// # Safety
+    ///
+    /// As there, and whatever reads the items must be ordered with the work too. No other view may overlap this one.
+    pub unsafe fn from_raw_parts(device: &'a Device, start: *mut T, length: usize) -> Result<Self> {
+        // SAFETY: the caller vouches for the items.
+        unsafe { View::from_raw_parts(device, start, length).map(|view| Self::new(view)) }
     }
 
     pub(crate) fn bytes(self) -> ViewMut<'a, u8> {

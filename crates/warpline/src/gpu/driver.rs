@@ -62,6 +62,9 @@ pub(super) static START_EARLY: LaunchAttribute =
 pub(super) const OUT_OF_MEMORY: c_int = 2;
 const NO_DEVICE: c_int = 100;
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
+pub(super) const EVENT_UNTIMED: c_uint = 2;
+/// The handle that names another stream on each thread.
+pub(super) const PER_THREAD_STREAM: Handle = Handle(ptr::without_provenance_mut(2));
 pub(super) const NOT_FOUND: c_int = 500;
 /// The capture mode that leaves other libraries' calls alone.
 pub(super) const CAPTURE_RELAXED: c_int = 2;
@@ -110,6 +113,7 @@ function_table! {
     create_event = "cuEventCreate" | "hipEventCreateWithFlags" (event: *mut Handle, flags: c_uint);
     destroy_event = "cuEventDestroy_v2" | "hipEventDestroy" (event: Handle);
     record_event = "cuEventRecord" | "hipEventRecord" (event: Handle, stream: Handle);
+    follow_event = "cuStreamWaitEvent" | "hipStreamWaitEvent" (stream: Handle, event: Handle, flags: c_uint);
     await_event = "cuEventSynchronize" | "hipEventSynchronize" (event: Handle);
     elapsed = "cuEventElapsedTime" | "hipEventElapsedTime" (ms: *mut f32, start: Handle, end: Handle);
 

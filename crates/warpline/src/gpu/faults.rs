@@ -67,7 +67,7 @@ impl Faults {
         let log = match &mut self.lock().log {
             Some(log) => log.as_ptr(),
             // SAFETY: zeros are valid atomics.
-            empty => empty.insert(unsafe { Mapped::zeroed(stream) }?).as_ptr(),
+            empty => empty.insert(unsafe { Mapped::shared(stream) }?).as_ptr(),
         };
         Ok(log.cast())
     }
@@ -82,7 +82,7 @@ impl Faults {
 
     pub fn report_for(&self, buffer: u64) -> Result<()> {
         let mut state = self.current();
-        let is_suspect = buffer < state.suspect_below && state.told.insert(buffer);
+        let is_suspect = (1..state.suspect_below).contains(&buffer) && state.told.insert(buffer);
         state
             .marks
             .remove(&buffer)

@@ -2,6 +2,7 @@
 //!
 //! The primitives need none of this. Reach it through [`Device::gpu`](crate::Device::gpu).
 
+mod allocation;
 mod cache;
 mod card;
 mod compiler;
@@ -27,6 +28,9 @@ use std::{
     sync::Arc,
 };
 
+pub(crate) use allocation::Allocation;
+pub use allocation::Allocator;
+use allocation::Pool;
 use cache::Cache;
 pub use card::Card;
 use compiler::Compiler;
@@ -40,16 +44,17 @@ use programs::Programs;
 pub(crate) use recording::Recording;
 use scratch::{MAILBOX_BYTES, Scratch};
 pub(crate) use scratch::{MAILBOX_WORDS, WORKSPACE_HEADER_BYTES};
+pub(crate) use signal::Mapped;
 pub use signal::{Event, HostFlag};
 pub use source::Source;
 pub(crate) use source::constants;
+pub(crate) use stream::Direction;
 use stream::Stream;
-pub(crate) use stream::{Allocation, Direction};
 use tuned::Choices;
 use vendor::Attribute;
 pub(crate) use vendor::Vendor;
 
-use crate::{Error, Result, device::ALIGNMENT, tuning::Tuning};
+use crate::{Element, Error, Result, device::ALIGNMENT, tuning::Tuning};
 
 /// The largest power of two up to `n`, or 1.
 pub(crate) fn round_down(n: usize) -> usize {
@@ -64,6 +69,7 @@ pub(crate) struct Settings {
     pub cache: Option<PathBuf>,
     pub portable: bool,
     pub tuning: Tuning,
+    pub allocator: Option<Arc<dyn Allocator>>,
 }
 
 impl Default for Settings {
@@ -76,6 +82,7 @@ impl Default for Settings {
             cache: Cache::default_folder(),
             portable,
             tuning: Tuning::default(),
+            allocator: None,
         }
     }
 }
@@ -83,10 +90,12 @@ impl Default for Settings {
 /// A card and one stream on it.
 pub struct Gpu {
     stream: Arc<Stream>,
+    ordinal: usize,
+    settings: Settings,
+    pool: Pool,
     card: Card,
     compiler: Compiler,
     cache: Option<Cache>,
-    portable: bool,
     overlaps_launches: bool,
     choices: Choices,
     programs: Programs,
@@ -107,7 +116,7 @@ impl Gpu {
 
     /// Whether the primitives use Hopper's bulk copies, rather than the portable path.
     pub fn uses_bulk_copies(&self) -> bool {
-        self.card.has_bulk_copies() && !self.portable
+        self.card.has_bulk_copies() && !self.settings.portable
     }
 
     /// The `CUstream` or `hipStream_t` on which all of this device's work is enqueued.
@@ -139,6 +148,25 @@ impl Gpu {
         unsafe { Module::load(self, &[code, &[0; 64]].concat()) }
     }
 
+    /// Runs `calls`, and orders the work that they enqueue on this device as if it were on another library's
+    /// `stream`: after what that has so far, and before what it gets later. It does not wait.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be a `CUstream` or `hipStream_t` of this card, in its primary context.
+    pub unsafe fn as_if_on<T, E: From<Error>>(
+        &self,
+        stream: *mut c_void,
+        calls: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        // SAFETY: the contract is the same.
+        if stream == self.raw_stream() {
+            calls()
+        } else {
+            unsafe { self.stream.join(Handle(stream), calls) }
+        }
+    }
+
     /// Waits for this process's work on all streams of the card, other libraries' included.
     pub fn synchronize_card(&self) -> Result<()> {
         // SAFETY: it takes no argument.
@@ -164,7 +192,21 @@ impl Gpu {
         loaded.map(|(_, count)| count).map_err(|reason| Error::Unavailable { device, reason })
     }
 
-    pub(crate) fn open(vendor: Vendor, ordinal: usize, settings: &Settings) -> Result<Self> {
+    /// Another stream on the same card.
+    pub(crate) fn fork(&self) -> Result<Self> {
+        // SAFETY: no stream is given.
+        unsafe { Self::open(self.stream.vendor(), self.ordinal, &self.settings, None) }
+    }
+
+    /// # Safety
+    ///
+    /// A stream that is given must be as [`DeviceOptions::open_on_stream`](crate::DeviceOptions::open_on_stream) says.
+    pub(crate) unsafe fn open(
+        vendor: Vendor,
+        ordinal: usize,
+        settings: &Settings,
+        stream: Option<*mut c_void>,
+    ) -> Result<Self> {
         let name = format!("{}:{ordinal}", vendor.backend());
         let unavailable = |reason| Error::Unavailable { device: name.clone(), reason };
         let (driver, count) =
@@ -195,14 +237,19 @@ impl Gpu {
             install: Compiler::install_command(vendor, &card, version),
         })?;
         Ok(Self {
-            stream: Arc::new(Stream::new(driver, device, name, card.pooled)?),
+            stream: Arc::new(Stream::new(driver, device, name, stream.map(Handle))?),
+            pool: settings
+                .allocator
+                .clone()
+                .map_or(if card.pooled { Pool::Ordered } else { Pool::Plain }, Pool::Callers),
             // Older drivers cannot capture such launches in a graph.
             overlaps_launches: card.has_bulk_copies() && !settings.portable && version >= 12_030,
             choices: Choices::new(&card, &settings.tuning),
             card,
             compiler,
             cache: settings.cache.clone().map(|folder| Cache { folder }),
-            portable: settings.portable,
+            ordinal,
+            settings: settings.clone(),
             programs: Programs::default(),
             scratch: Scratch::default(),
             faults: Faults::default(),
@@ -224,6 +271,25 @@ impl Gpu {
         Recording::capture(&self.stream, enqueue)
     }
 
+    #[cfg(feature = "cudarc")]
+    pub(crate) fn keep_alive(&self, stream: Arc<cudarc::driver::CudaStream>) {
+        _ = self.stream.owner.set(stream);
+    }
+
+    pub(crate) fn follow(&self, other: &Self) -> Result<()> {
+        self.stream.follow(&other.stream)
+    }
+
+    /// This stream must follow the memory's last one.
+    pub(crate) fn adopt(&self, memory: &mut Allocation) {
+        memory.stream = self.stream.clone();
+    }
+
+    pub(crate) fn pin<T: Element>(&self, length: usize) -> Result<Mapped<T>> {
+        // SAFETY: all zeros is a valid element.
+        unsafe { Mapped::zeroed(&self.stream, length, 0) }
+    }
+
     pub(crate) fn fault(&self) -> Option<Error> {
         self.faults.peek()
     }
@@ -241,9 +307,13 @@ impl Gpu {
         self.faults.forget(buffer);
     }
 
-    /// Waits, and reports a fault that has marked this buffer.
+    /// Reports a fault that has marked this buffer, in the work that has been waited for.
     pub(crate) fn check_buffer(&self, buffer: u64) -> Result<()> {
-        self.stream.synchronize().and_then(|()| self.faults.report_for(buffer))
+        self.faults.report_for(buffer)
+    }
+
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.stream.synchronize()
     }
 
     pub(crate) fn programs(&self) -> &Programs {
@@ -311,7 +381,7 @@ impl Gpu {
 
     /// Uninitialised memory of one byte or more.
     pub(crate) fn allocate(&self, bytes: usize) -> Result<Allocation> {
-        Allocation::new(&self.stream, bytes)
+        Allocation::new(&self.stream, &self.pool, bytes)
     }
 
     pub(crate) fn allocate_zeroed(&self, bytes: usize) -> Result<Allocation> {
@@ -330,8 +400,9 @@ impl Gpu {
 
     /// # Safety
     ///
-    /// Both ranges must be valid, apart, and where `direction` says.
-    pub(crate) unsafe fn copy(
+    /// Both ranges must be valid, apart, and where `direction` says. One of the host's must stay so until
+    /// the copy has been waited for.
+    pub(crate) unsafe fn start_copy(
         &self,
         to: *mut u8,
         from: *const u8,
@@ -339,7 +410,7 @@ impl Gpu {
         direction: Direction,
     ) -> Result<()> {
         // SAFETY: the contract is the same.
-        unsafe { self.stream.copy(to, from, bytes, direction) }
+        unsafe { self.stream.start_copy(to, from, bytes, direction) }
     }
 }
 

@@ -133,7 +133,8 @@ impl<T: Element> Variable<T> {
         let mut items = vec![unsafe { std::mem::zeroed::<T>() }; self.length];
         let (to, bytes) = (items.as_mut_ptr().cast(), size_of_val(&items[..]));
         // SAFETY: both ranges have the variable's size.
-        unsafe { self.module.stream().copy(to, self.start.0.cast(), bytes, Direction::Down) }?;
+        unsafe { self.module.stream().start_copy(to, self.start.0.cast(), bytes, Direction::Down) }
+            .and(self.module.stream().synchronize())?;
         Ok(items)
     }
 
@@ -142,6 +143,7 @@ impl<T: Element> Variable<T> {
         check_length("items", items.len(), self.length, "as many as the variable")?;
         let (from, bytes) = (items.as_ptr().cast(), size_of_val(items));
         // SAFETY: both ranges have the variable's size.
-        unsafe { self.module.stream().copy(self.start.0.cast(), from, bytes, Direction::Up) }
+        unsafe { self.module.stream().start_copy(self.start.0.cast(), from, bytes, Direction::Up) }
+            .and(self.module.stream().synchronize())
     }
 }

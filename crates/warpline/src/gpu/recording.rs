@@ -18,14 +18,20 @@ impl Recording {
         stream: &Arc<Stream>,
         enqueue: impl FnOnce() -> Result<(), E>,
     ) -> Result<Self, E> {
-        // SAFETY: the stream is alive.
-        stream.enter(|driver| unsafe { driver.begin_capture(stream.handle, CAPTURE_RELAXED) })?;
+        stream.refuse_in_capture("capture")?;
         stream.set_capturing(true);
+        // SAFETY: the stream is alive.
+        stream
+            .enter(|driver| unsafe { driver.begin_capture(stream.handle, CAPTURE_RELAXED) })
+            .inspect_err(|_| _ = stream.set_capturing(false))?;
         let enqueued = panic::catch_unwind(AssertUnwindSafe(enqueue));
+        // SAFETY: the only pointer is to the result.
+        let template =
+            stream.enter(|driver| returned(|to| unsafe { driver.end_capture(stream.handle, to) }));
         let spoiled = stream.set_capturing(false);
-        // SAFETY: the only pointers are to the results, and the executable outlives its template.
+        // SAFETY: as above, and the executable outlives its template.
         let graph = stream.enter(|driver| unsafe {
-            let template = returned(|to| driver.end_capture(stream.handle, to))?;
+            let template = template?;
             let executable = returned(|to| driver.instantiate(to, template, 0));
             let graph = executable.map(|executable| Self { stream: stream.clone(), executable });
             driver.destroy_graph(template).and(graph)

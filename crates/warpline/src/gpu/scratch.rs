@@ -26,7 +26,7 @@ impl Scratch {
     pub fn bytes(&self) -> usize {
         self.regions()
             .iter()
-            .map(|region| region.lock().iter().map(|block| block.bytes).sum::<usize>())
+            .map(|region| region.lock().iter().map(|block| block.memory.bytes()).sum::<usize>())
             .sum()
     }
 
@@ -45,7 +45,6 @@ pub(super) struct Region(Mutex<Vec<Block>>);
 
 struct Block {
     memory: Allocation,
-    bytes: usize,
     /// If so, a graph may use it at any time, and it stays.
     is_captured: bool,
 }
@@ -60,14 +59,14 @@ impl Region {
         enqueue: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<()> {
         let mut blocks = self.lock();
-        if blocks.last().is_none_or(|block| block.bytes < bytes) {
+        if blocks.last().is_none_or(|block| block.memory.bytes() < bytes) {
             gpu.stream.refuse_in_capture(ALLOCATE)?;
             // The old one may be too large to fit beside the new.
             blocks.retain(|block| block.is_captured);
             let memory = gpu.allocate(bytes)?;
             // SAFETY: the range is the start of the allocation.
             unsafe { gpu.zero(memory.start().as_ptr(), zeroed) }?;
-            blocks.push(Block { memory, bytes, is_captured: false });
+            blocks.push(Block { memory, is_captured: false });
         }
         let block = blocks.last_mut().expect("there is one by now");
         block.is_captured |= gpu.stream.is_capturing();

@@ -1,6 +1,7 @@
 //! Signals between the host and a stream: events from it, and flags to it.
 
 use std::{
+    alloc::Layout,
     fmt,
     ops::Deref,
     ptr::NonNull,
@@ -8,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Handle, Stream, library::returned};
+use super::{Handle, Stream, driver::OUT_OF_MEMORY, library::returned, stream::ALLOCATE};
 use crate::{Error, Result};
 
 /// A point in a stream's work, with the time at which the GPU reached it.
@@ -30,15 +31,21 @@ impl Event {
         self.stream.enter(|driver| unsafe { driver.record_event(self.handle, self.stream.handle) })
     }
 
+    /// Waits until the GPU has reached it.
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        self.stream.enter(|driver| unsafe { driver.await_event(self.handle) })
+    }
+
     /// Waits for this event, and returns how long after `earlier` the GPU reached it.
     /// Both must be events of one device.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
         if !Arc::ptr_eq(&self.stream, &earlier.stream) {
             return Err(Error::wrong_device("earlier", &earlier.stream.name, &self.stream.name));
         }
+        self.wait()?;
         // SAFETY: both events are alive, and the only pointer is to the result.
         let milliseconds = self.stream.enter(|driver| unsafe {
-            driver.await_event(self.handle)?;
             returned(|to| driver.elapsed(to, earlier.handle, self.handle))
         })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
@@ -64,7 +71,7 @@ pub struct HostFlag(Mapped<AtomicU32>);
 impl HostFlag {
     pub(super) fn new(stream: &Arc<Stream>) -> Result<Self> {
         // SAFETY: zero is a valid atomic.
-        unsafe { Mapped::zeroed(stream) }.map(Self)
+        unsafe { Mapped::shared(stream) }.map(Self)
     }
 }
 
@@ -82,8 +89,8 @@ impl fmt::Debug for HostFlag {
     }
 }
 
-/// A value in host memory that kernels can reach at the same address.
-pub(super) struct Mapped<T> {
+/// One value or more in pinned host memory.
+pub(crate) struct Mapped<T> {
     stream: Arc<Stream>,
     value: NonNull<T>,
 }
@@ -94,19 +101,36 @@ unsafe impl<T: Send> Send for Mapped<T> {}
 unsafe impl<T: Sync> Sync for Mapped<T> {}
 
 impl<T> Mapped<T> {
+    /// A value that running kernels can reach at the same address.
+    ///
     /// # Safety
     ///
     /// All zeros must be a valid `T`.
-    pub unsafe fn zeroed(stream: &Arc<Stream>) -> Result<Self> {
-        stream.refuse_in_capture("allocate, as a first call does")?;
-        let (bytes, flags) = (size_of::<T>(), stream.vendor().mapped_flags());
+    pub(super) unsafe fn shared(stream: &Arc<Stream>) -> Result<Self> {
+        // SAFETY: the contract is the same.
+        unsafe { Self::zeroed(stream, 1, stream.vendor().mapped_flags()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `shared`.
+    pub(super) unsafe fn zeroed(stream: &Arc<Stream>, count: usize, flags: u32) -> Result<Self> {
+        stream.refuse_in_capture(ALLOCATE)?;
+        let too_large = || Error::OutOfMemory {
+            device: "cpu".into(),
+            bytes: count as u128 * size_of::<T>() as u128,
+        };
+        let bytes = Layout::array::<T>(count.max(1)).map_err(|_| too_large())?.size();
         // SAFETY: the only pointer is to the result.
-        let start = stream
-            .enter(|driver| returned(|to| unsafe { driver.allocate_host(to, bytes, flags) }))?;
-        let value = NonNull::new(start.cast::<T>())
-            .ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u128 })?;
+        let value = match stream
+            .enter(|driver| returned(|to| unsafe { driver.allocate_host(to, bytes, flags) }))
+        {
+            Err(Error::Driver { code: OUT_OF_MEMORY, .. }) => None,
+            start => NonNull::new(start?.cast::<T>()),
+        };
+        let value = value.ok_or_else(too_large)?;
         // SAFETY: the memory is fresh, and aligned to a page.
-        unsafe { value.write_bytes(0, 1) };
+        unsafe { value.write_bytes(0, count.max(1)) };
         Ok(Self { stream: stream.clone(), value })
     }
 

@@ -1,17 +1,16 @@
-//! A stream on a card, and the memory that is allocated, moved and freed in its order.
+//! A stream on a card: its context, its copies, and its order with other streams.
 
 use std::{
     ffi::c_int,
-    ptr::NonNull,
     sync::{
-        Arc,
+        Mutex, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
 
 use super::{
     Driver, Handle, Vendor,
-    driver::{OUT_OF_MEMORY, STREAM_NON_BLOCKING},
+    driver::{EVENT_UNTIMED, PER_THREAD_STREAM, STREAM_NON_BLOCKING},
     library::returned,
 };
 use crate::{Error, Result};
@@ -68,7 +67,13 @@ pub(super) struct Stream {
     pub handle: Handle,
     /// The device's name, such as `cuda:0`.
     pub name: String,
-    pooled: bool,
+    /// The caller's stream, if it gave one. That is `handle` too, unless it is the per-thread one.
+    given: Option<Handle>,
+    /// The event by which it is ordered with other streams.
+    baton: Mutex<Handle>,
+    /// What keeps the caller's stream alive.
+    #[cfg(feature = "cudarc")]
+    pub owner: std::sync::OnceLock<std::sync::Arc<cudarc::driver::CudaStream>>,
     /// Whether a graph is being recorded, and whether something that it may use was dropped.
     /// Relaxed: only the recording thread uses the device meanwhile.
     capturing: AtomicBool,
@@ -76,7 +81,7 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn new(driver: Driver, device: c_int, name: String, pooled: bool) -> Result<Self> {
+    pub fn new(driver: Driver, device: c_int, name: String, given: Option<Handle>) -> Result<Self> {
         // The primary context is shared with other libraries. It is never released, because making
         // it anew takes a large part of a second.
         let context = match driver.vendor {
@@ -88,14 +93,84 @@ impl Stream {
         };
         // SAFETY: the only pointer is to the result.
         let create = || returned(|to| unsafe { driver.create_stream(to, STREAM_NON_BLOCKING) });
-        let handle = context.around(&driver, create)?;
+        let handle = given
+            .filter(|&it| it != PER_THREAD_STREAM)
+            .map_or_else(|| context.around(&driver, create), Ok)?;
+        // SAFETY: as above.
+        let baton = context
+            .around(&driver, || returned(|to| unsafe { driver.create_event(to, EVENT_UNTIMED) }))?
+            .into();
         let (capturing, spoiled) = Default::default();
-        Ok(Self { driver, context, handle, name, pooled, capturing, spoiled })
+        Ok(Self {
+            driver,
+            context,
+            handle,
+            name,
+            given,
+            baton,
+            #[cfg(feature = "cudarc")]
+            owner: Default::default(),
+            capturing,
+            spoiled,
+        })
     }
 
-    /// Gives `work` the driver, with this stream's context current.
+    /// Gives `work` the driver, with this stream's context current. What it enqueues is in the order of
+    /// the caller's stream, if there is one.
     pub fn enter<T>(&self, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
-        self.context.around(&self.driver, || work(&self.driver))
+        let work = || self.context.around(&self.driver, || work(&self.driver));
+        match self.given {
+            // SAFETY: that handle is always valid.
+            Some(PER_THREAD_STREAM) if !self.is_capturing() => unsafe {
+                self.join(PER_THREAD_STREAM, work)
+            },
+            _ => work(),
+        }
+    }
+
+    /// Puts what `work` enqueues here between the earlier and the later work of another stream.
+    ///
+    /// # Safety
+    ///
+    /// That must be a stream of this context.
+    pub unsafe fn join<T, E: From<Error>>(
+        &self,
+        other: Handle,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        // SAFETY: the caller vouches for the other one.
+        unsafe {
+            self.order(other, self.handle)?;
+            let result = work();
+            let ordered = self.order(self.handle, other);
+            result.and_then(|value| Ok(ordered.map(|()| value)?))
+        }
+    }
+
+    /// Makes this stream's later work wait for the other's earlier work.
+    pub fn follow(&self, other: &Self) -> Result<()> {
+        if self.context != other.context {
+            return Err(Error::invalid(
+                "device",
+                format!("is {}, which is not the card of {}", other.name, self.name),
+            ));
+        }
+        [self, other]
+            .into_iter()
+            .try_for_each(|stream| stream.refuse_in_capture("wait for another device"))?;
+        // SAFETY: both are alive, and of this context.
+        other.enter(|_| unsafe { self.order(other.handle, self.handle) })
+    }
+
+    unsafe fn order(&self, earlier: Handle, later: Handle) -> Result<()> {
+        // A wait takes the event as it then stands, so it can be used again at once.
+        let baton = self.baton.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the caller vouches for the streams.
+        self.context.around(&self.driver, || unsafe {
+            self.driver
+                .record_event(*baton, earlier)
+                .and_then(|()| self.driver.follow_event(later, *baton, 0))
+        })
     }
 
     /// As `enter`, for a destructor, which has nobody to tell of a failure.
@@ -138,13 +213,11 @@ impl Stream {
         self.enter(|driver| unsafe { driver.await_stream(self.handle) })
     }
 
-    /// Copies within the device, or waits for a copy to or from the host: were the host's memory
-    /// pinned, the copy would outlive its borrow.
-    ///
     /// # Safety
     ///
-    /// Both ranges must be valid, apart, and where `direction` says.
-    pub unsafe fn copy(
+    /// Both ranges must be valid, apart, and where `direction` says. One of the host's must stay so until
+    /// the copy has been waited for.
+    pub unsafe fn start_copy(
         &self,
         to: *mut u8,
         from: *const u8,
@@ -154,15 +227,12 @@ impl Stream {
         if direction != Direction::Within {
             self.refuse_in_capture("copy to or from the host")?;
         }
-        let on = self.handle;
         // SAFETY: the caller vouches for the ranges.
         self.enter(|driver| unsafe {
             match direction {
-                Direction::Within => driver.copy(to, from, bytes, on),
-                Direction::Up => driver.upload(to, from, bytes, on).and(driver.await_stream(on)),
-                Direction::Down => {
-                    driver.download(to, from, bytes, on).and(driver.await_stream(on))
-                }
+                Direction::Within => driver.copy(to, from, bytes, self.handle),
+                Direction::Up => driver.upload(to, from, bytes, self.handle),
+                Direction::Down => driver.download(to, from, bytes, self.handle),
             }
         })
     }
@@ -178,60 +248,15 @@ pub(crate) enum Direction {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: nothing uses the handle again, and the driver lets queued work finish.
-        self.clean_up(|driver| unsafe { driver.destroy_stream(self.handle) });
-    }
-}
-
-/// Device memory. Its free is ordered after all work that is on its stream by then.
-pub(crate) struct Allocation {
-    stream: Arc<Stream>,
-    start: NonNull<u8>,
-}
-
-// SAFETY: the host never dereferences the address.
-unsafe impl Send for Allocation {}
-// SAFETY: as above.
-unsafe impl Sync for Allocation {}
-
-impl Allocation {
-    /// Uninitialised memory of one byte or more.
-    pub(super) fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Self> {
-        stream.refuse_in_capture(ALLOCATE)?;
-        let start = stream.enter(|driver| {
-            // SAFETY: the only pointer is to the result.
-            returned(|to| unsafe {
-                if stream.pooled {
-                    driver.allocate_async(to, bytes, stream.handle)
-                } else {
-                    driver.allocate(to, bytes)
-                }
-            })
-        });
-        match start.map(NonNull::new) {
-            Ok(Some(start)) => Ok(Self { stream: stream.clone(), start }),
-            Ok(None) | Err(Error::Driver { code: OUT_OF_MEMORY, .. }) => {
-                Err(Error::OutOfMemory { device: stream.name.clone(), bytes: bytes as u128 })
-            }
-            Err(error) => Err(error),
-        }
-    }
-
-    pub fn start(&self) -> NonNull<u8> {
-        self.start
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        let (stream, start) = (&self.stream, self.start.as_ptr());
-        // SAFETY: all uses of the memory are on this stream, ahead of the free.
-        stream.release(|driver| unsafe {
-            if stream.pooled {
-                driver.free_async(start, stream.handle)
+        let baton = *self.baton.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let is_own = self.given.take() != Some(self.handle);
+        // SAFETY: nothing uses the handles again, and the driver lets queued work finish.
+        self.clean_up(|driver| unsafe {
+            driver.destroy_event(baton).and(if is_own {
+                driver.destroy_stream(self.handle)
             } else {
-                driver.await_stream(stream.handle).and(driver.free(start))
-            }
+                Ok(())
+            })
         });
     }
 }

@@ -1,7 +1,5 @@
 //! What only the emulator can show: other chips, the host's traffic with the driver, and faults.
 
-use std::fs;
-
 use warpline::{Device, Error, Scan, gpu::Grid, op::Sum};
 use warpline_emulator::Card;
 
@@ -86,40 +84,6 @@ fn the_epoch_wraps() {
         // SAFETY: as above.
         assert_eq!(unsafe { *epoch }, ((lap as u64 + 1) % 2) << 32);
     }
-}
-
-#[test]
-fn the_disk_cache_spares_the_compiler_and_survives_damage() {
-    let folder = tempfile::tempdir().unwrap();
-    let compilations = |card, source| {
-        let options = emulator_options().cache_dir(Some(folder.path().join("kernels")));
-        let device = options.open(&Card::named(card).device_name()).unwrap();
-        let before = EMULATOR.activity().compilations;
-        device.gpu().unwrap().compile(source).unwrap().kernel(c"nothing").unwrap();
-        EMULATOR.activity().compilations - before
-    };
-    let source = "extern \"C\" __global__ void nothing() {}";
-    assert_eq!([compilations("hopper", source), compilations("hopper", source)], [1, 0]);
-    assert_eq!(compilations("volta", source), 1, "another architecture");
-    assert_eq!(
-        compilations("hopper", "extern \"C\" __global__ void nothing() { }"),
-        1,
-        "another source"
-    );
-
-    let files: Vec<_> = fs::read_dir(folder.path().join("kernels")).unwrap().collect();
-    assert_eq!(files.len(), 3, "no draft is left behind");
-    for file in files {
-        fs::File::options().write(true).open(file.unwrap().path()).unwrap().set_len(100).unwrap();
-    }
-    assert_eq!([compilations("hopper", source), compilations("hopper", source)], [1, 0]);
-}
-
-#[test]
-fn a_cache_that_cannot_be_written_is_no_error() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let device = emulator_options().cache_dir(Some(file.path().into())).open("cuda:0").unwrap();
-    check_sum(&device, 10, 0);
 }
 
 #[test]

@@ -1,50 +1,29 @@
 //! Captured chains of calls.
 
-use warpline::{Buffer, Device, Error, Reduce, Select, Sort, op::Sum};
+use warpline::Error;
 
-use crate::support::{devices, gpus};
-
-struct Chain {
-    input: Buffer<u32>,
-    kept: Buffer<u32>,
-    count: Buffer<u64>,
-    sum: Buffer<u32>,
-}
-
-impl Chain {
-    fn new(device: &Device, length: usize) -> Self {
-        let [input, kept, sum] = [length, length, 1].map(|length| device.zeros(length).unwrap());
-        Self { input, kept, sum, count: device.zeros(1).unwrap() }
-    }
-
-    fn run(&mut self) -> warpline::Result<()> {
-        let device = self.input.device();
-        Select::nonzero().run(device, &self.input, &mut self.kept, &mut self.count)?;
-        Sort::descending().run_in_place(device, self.kept.limit_mut(&self.count))?;
-        Reduce::new(Sum).init(0).run(device, self.kept.limit(&self.count), &mut self.sum)
-    }
-}
+use crate::{
+    chain::Chain,
+    support::{devices, gpus, is_emulated},
+};
 
 #[test]
-fn a_chain_runs_at_each_replay_whatever_becomes_of_the_scratch() {
+fn a_chain_runs_at_each_of_1000_replays_whatever_becomes_of_the_scratch() {
     for device in &devices() {
-        let mut chain = Chain::new(device, 30_000);
-        chain.run().unwrap();
-        device.copy(&[5], chain.input.slice_mut(..1)).unwrap();
+        let mut chain = Chain::new(device, 5000).unwrap();
+        chain.run().and(chain.load(5)).unwrap();
         // SAFETY: only this thread has the device.
         let mut graph = unsafe { device.capture(&mut chain, Chain::run) }.unwrap();
-        assert_eq!(chain.sum.to_vec().unwrap(), [0], "a capture runs nothing");
-        for step in [1, 7, 29_999, 2] {
-            let items: Vec<u32> =
-                (0..30_000).map(|at| if at % step == 0 { at } else { 0 }).collect();
-            device.copy(&items, &mut chain.input).unwrap();
+        assert_eq!(chain.count.to_vec().unwrap(), [0], "a capture runs nothing");
+        // The emulator takes long over many items.
+        for step in [1, 7].into_iter().chain(if is_emulated(device) { 990..1010 } else { 1..999 }) {
             // SAFETY: the buffers are the same.
-            unsafe { graph.replay(&mut chain) }.unwrap();
-            let want: Vec<_> = items.into_iter().rev().filter(|&item| item != 0).collect();
-            assert!(chain.kept.to_vec().unwrap().starts_with(&want), "{device}");
-            assert_eq!(chain.sum.to_vec().unwrap(), [want.iter().sum::<u32>()]);
-            Chain::new(device, 40_000).run().unwrap();
-            device.release_scratch();
+            chain.load(step).and_then(|()| unsafe { graph.replay(&mut chain) }).unwrap();
+            chain.check(step).unwrap();
+            if step % 100 == 7 {
+                Chain::exercise(device, 40_000 + step, 3).unwrap();
+                device.release_scratch();
+            }
         }
     }
 }
@@ -52,7 +31,7 @@ fn a_chain_runs_at_each_replay_whatever_becomes_of_the_scratch() {
 #[test]
 fn a_first_call_cannot_be_captured() {
     for device in &gpus() {
-        let mut chain = Chain::new(device, 30_000);
+        let mut chain = Chain::new(device, 30_000).unwrap();
         // SAFETY: only this thread has the device.
         let error = unsafe { device.capture(&mut chain, Chain::run) }.unwrap_err();
         assert_eq!(

@@ -1,7 +1,7 @@
 //! A user's own kernels: defines, grids, shared memory, variables and graphs.
 
 use warpline::{
-    Device, 
+    Device,
     gpu::{Grid, Module, Source},
 };
 

@@ -4,13 +4,17 @@
 
 mod arithmetic;
 mod blas;
+mod cache;
+mod chain;
 mod compilers;
 mod copy;
 mod data;
 mod emulator;
 mod gather;
 mod graphs;
+mod hardening;
 mod histogram;
+mod huge;
 mod kernels;
 mod limits;
 mod map;
@@ -23,5 +27,6 @@ mod scan;
 mod search;
 mod select;
 mod sort;
+mod streams;
 mod support;
 mod tuning;

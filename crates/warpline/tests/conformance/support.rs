@@ -1,6 +1,12 @@
 //! Opens the devices that tests run on.
 
-use std::{env, path::Path, sync::LazyLock};
+use std::{
+    env,
+    path::Path,
+    process::{Command, Stdio},
+    sync::LazyLock,
+    thread,
+};
 
 use warpline::{Device, DeviceOptions};
 use warpline_emulator::{Card, Emulator};
@@ -35,9 +41,25 @@ pub fn device_names() -> Vec<String> {
 
 /// A device that was asked for and cannot be opened fails the test.
 pub fn open(name: &str) -> Device {
+    let (options, name) = options_for(name);
+    options.open(&name).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// With the name that opens the device under them.
+pub fn options_for(name: &str) -> (DeviceOptions, String) {
     match name.strip_prefix("emulator:") {
-        Some(card) => emulated(card),
-        None => name.parse().unwrap_or_else(|error| panic!("{error}")),
+        Some(card) => (emulator_options(), Card::named(card).device_name()),
+        None => (Device::options(), name.into()),
+    }
+}
+
+/// As `gpus`, but not yet opened.
+pub fn gpu_options() -> Vec<(DeviceOptions, String)> {
+    let names: Vec<_> = device_names().into_iter().filter(|name| name != "cpu").collect();
+    if names.is_empty() {
+        vec![options_for("emulator:hopper")]
+    } else {
+        names.iter().map(|name| options_for(name)).collect()
     }
 }
 
@@ -51,12 +73,32 @@ pub fn is_emulated(device: &Device) -> bool {
 
 /// The GPUs under test, or an emulated one if the CPU alone is.
 pub fn gpus() -> Vec<Device> {
-    let gpus: Vec<_> = devices().into_iter().filter(|device| device.gpu().is_some()).collect();
-    if gpus.is_empty() { vec![emulated("hopper")] } else { gpus }
+    gpu_options()
+        .iter()
+        .map(|(options, name)| options.open(name).unwrap_or_else(|error| panic!("{error}")))
+        .collect()
 }
 
 pub fn real_devices() -> Vec<Device> {
     let real: Vec<_> = devices().into_iter().filter(|device| !is_emulated(device)).collect();
     assert!(!real.is_empty(), "these tests are too large for the emulator");
     real
+}
+
+/// Runs the calling test again in so many processes at once, with `shared` as their argument.
+pub fn in_processes(count: usize, shared: &Path, test: impl FnOnce(&Path)) {
+    const VARIABLE: &str = "WARPLINE_TEST_SHARED";
+    if let Some(shared) = env::var_os(VARIABLE) {
+        return test(shared.as_ref());
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command
+        .args([thread::current().name().unwrap(), "--exact", "--include-ignored"])
+        .env(VARIABLE, shared);
+    let children: Vec<_> =
+        (0..count).map(|_| command.stdout(Stdio::piped()).spawn().unwrap()).collect();
+    for child in children {
+        let said = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+        assert!(said.contains("ok. 1 passed"), "{said}");
+    }
 }

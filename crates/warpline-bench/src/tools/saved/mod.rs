@@ -3,12 +3,14 @@
 mod google;
 mod nvbench;
 
-use std::{fs, path::Path};
+use std::{fs::File, io::Read, path::Path};
 
 use regex::Regex;
 use serde_json::{Value as Json, error::Category};
 
 use crate::{Result, axis::label_of};
+
+const MOST_MIB: u64 = 256;
 
 #[derive(Debug, Default)]
 pub(super) struct Run {
@@ -96,7 +98,15 @@ impl Case {
 }
 
 pub(super) fn read(path: &Path) -> Result<Run> {
-    let run = fs::read(path).map_err(Into::into).and_then(|bytes| parse(&bytes));
+    let mut bytes = Vec::new();
+    let run = match File::open(path)
+        .and_then(|file| file.take((MOST_MIB << 20) + 1).read_to_end(&mut bytes))
+    {
+        Ok(size) if size as u64 > MOST_MIB << 20 => {
+            Err(format!("it has more than {MOST_MIB} MiB").into())
+        }
+        read => read.map_err(Into::into).and_then(|_| parse(&bytes)),
+    };
     Ok(run.map_err(|why| format!("cannot read {}: {why}", path.display()))?)
 }
 

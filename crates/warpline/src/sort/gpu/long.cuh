@@ -106,7 +106,9 @@ class Chain {
       Count states[kWindow];
       UNROLL
       for (int k = 0; k < kWindow; k++)
-        states[k] = seen + k < earlier_tiles ? load_relaxed(state_ - u64(seen) * kDigits - (k + 1) * kDigits) : 0;
+        states[k] = seen + k < earlier_tiles
+                        ? load_relaxed(state_ - u64(seen) * kDigits - (k + 1) * kDigits)
+                        : 0;
       UNROLL
       for (const Count state : states) {
         const u32 tag = state >> kTagAt;

@@ -2,6 +2,7 @@
 
 use std::{fs, thread};
 
+use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{
     Device, Scan,
     op::Sum,
@@ -133,4 +134,40 @@ fn racing_writers_keep_each_others_entries_and_readers_see_whole_files() {
 fn version_1_opens_whole() {
     let stored = include_str!("version_1.json");
     assert_eq!(stored.parse::<Profile>().unwrap().to_string(), stored);
+}
+
+#[test]
+fn any_text_is_an_error_or_a_profile_that_can_be_written_again() {
+    let pieces = [
+        "{",
+        "}",
+        "[",
+        "]",
+        ":",
+        ",",
+        "\"",
+        "null",
+        "-1",
+        "1e999",
+        "0.5",
+        "\"\"",
+        "{}",
+        "\\ud800",
+        "é",
+        "99999999999999999999",
+    ];
+    let (rng, mut accepted) = (&mut SmallRng::seed_from_u64(1), 0);
+    for _ in 0..20_000 {
+        let mut text = include_str!("version_1.json").to_owned();
+        let start = rng.random_range(0..text.len());
+        text.replace_range(
+            start..text.len().min(start + rng.random_range(0..6)),
+            pieces[rng.random_range(0..pieces.len())],
+        );
+        if let Ok(profile) = text.parse::<Profile>() {
+            assert_eq!(profile.to_string().parse::<Profile>(), Ok(profile));
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 1000 && "[".repeat(1 << 20).parse::<Profile>().is_err());
 }

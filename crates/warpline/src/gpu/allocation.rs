@@ -1,0 +1,99 @@
+//! Device memory, from the driver or from the caller's pool.
+
+use std::{ffi::c_void, fmt::Debug, ptr::NonNull, sync::Arc};
+
+use super::{Stream, driver::OUT_OF_MEMORY, library::returned, stream::ALLOCATE};
+use crate::{Error, Result};
+
+/// A pool of the caller's, from which a device takes its buffers and its scratch. See
+/// [`DeviceOptions::allocator`](crate::DeviceOptions::allocator).
+///
+/// # Safety
+///
+/// `allocate` must give memory of the device's card, aligned to 256 bytes, that work on `stream` may use
+/// from then on and nothing else does until it is freed.
+pub unsafe trait Allocator: Debug + Send + Sync {
+    /// One byte or more, or `None` if there is no room.
+    fn allocate(&self, bytes: usize, stream: *mut c_void) -> Option<NonNull<u8>>;
+
+    /// Takes memory back. The work that is on `stream` by now may still be using it.
+    ///
+    /// # Safety
+    ///
+    /// It must be one whole allocation of this pool's, which is freed once.
+    unsafe fn free(&self, start: NonNull<u8>, bytes: usize, stream: *mut c_void);
+}
+
+/// Where a stream's memory comes from.
+#[derive(Clone)]
+pub(super) enum Pool {
+    /// The driver's, without an order.
+    Plain,
+    /// The driver's, in the order of the stream.
+    Ordered,
+    Callers(Arc<dyn Allocator>),
+}
+
+/// Device memory. Its free is ordered after all work that is on its stream by then.
+pub(crate) struct Allocation {
+    pub(super) stream: Arc<Stream>,
+    pool: Pool,
+    start: NonNull<u8>,
+    bytes: usize,
+}
+
+// SAFETY: the host never dereferences the address.
+unsafe impl Send for Allocation {}
+// SAFETY: as above.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    /// Uninitialised memory of one byte or more.
+    pub(super) fn new(stream: &Arc<Stream>, pool: &Pool, bytes: usize) -> Result<Self> {
+        stream.refuse_in_capture(ALLOCATE)?;
+        // SAFETY: the only pointer is to the result.
+        let start = stream.enter(|driver| unsafe {
+            match pool {
+                Pool::Plain => returned(|to| driver.allocate(to, bytes)).map(NonNull::new),
+                Pool::Ordered => {
+                    returned(|to| driver.allocate_async(to, bytes, stream.handle)).map(NonNull::new)
+                }
+                Pool::Callers(pool) => Ok(pool.allocate(bytes, stream.handle.0)),
+            }
+        });
+        match start {
+            Ok(Some(start)) => {
+                Ok(Self { stream: stream.clone(), pool: pool.clone(), start, bytes })
+            }
+            Ok(None) | Err(Error::Driver { code: OUT_OF_MEMORY, .. }) => {
+                Err(Error::OutOfMemory { device: stream.name.clone(), bytes: bytes as u128 })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let (stream, start) = (&self.stream, self.start.as_ptr());
+        // SAFETY: all uses of the memory are on this stream, or ordered before its end.
+        stream.release(|driver| unsafe {
+            match &self.pool {
+                Pool::Plain => driver.await_stream(stream.handle).and(driver.free(start)),
+                Pool::Ordered => driver.free_async(start, stream.handle),
+                Pool::Callers(pool) => {
+                    pool.free(self.start, self.bytes, stream.handle.0);
+                    Ok(())
+                }
+            }
+        });
+    }
+}

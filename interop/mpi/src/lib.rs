@@ -1,0 +1,180 @@
+//! Scan, reduce and histogram of an array that is split across MPI ranks, in the order of the ranks.
+//!
+//! ```no_run
+//! use warpline::{Device, op::Sum};
+//! use warpline_mpi::Ranks;
+//!
+//! let universe = mpi::initialize().unwrap();
+//! let (world, device) = (universe.world(), Device::best());
+//! let (shard, mut sums) = (device.upload(&[3u32, 1, 4])?, device.zeros::<u32>(3)?);
+//! Ranks::new(&world, &device).inclusive_scan(Sum, &shard, &mut sums)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Each rank works on its own device, and only totals or counts travel. Shards may be uneven or empty, and
+//! an operator need not commute. Every rank must make the same calls in the same order. A call waits for the
+//! device, and an error on one rank is the same error on all.
+//!
+//! # The same bits
+//!
+//! A shard is combined in warpline's tree order, and so are the shards' totals. A result therefore depends on how
+//! the array is split, and not on the devices or on timing. With one rank it is that of the plain call.
+//! Histograms, and integers under the built-in operators, do not depend on the split.
+
+mod exchange;
+
+use exchange::Exchange;
+use mpi::{
+    collective::SystemOperation,
+    traits::{Communicator, CommunicatorCollectives},
+};
+use warpline::{
+    Combine, Device, Element, Histogram, Reduce, Scan, View, ViewMut, Widen, histogram::Sample,
+};
+
+/// Why a call failed. Every rank gets the same.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A rank's own work failed.
+    #[error("rank {rank}: {message}")]
+    #[non_exhaustive]
+    Rank {
+        /// The lowest such rank.
+        rank: usize,
+        /// The first 256 bytes of its error.
+        message: String,
+    },
+
+    /// A rank made another kind of call than rank 0, or one with other sizes.
+    #[error("rank {rank} makes another call than rank 0, or has another size of result")]
+    #[non_exhaustive]
+    Mismatch {
+        /// The lowest such rank.
+        rank: usize,
+    },
+}
+
+/// The ranks of a communicator, and this one's device.
+#[derive(Debug)]
+pub struct Ranks<'a, C> {
+    world: &'a C,
+    device: &'a Device,
+}
+
+#[derive(Clone, Copy)]
+enum Call {
+    InclusiveScan,
+    ExclusiveScan,
+    Reduce,
+    Histogram,
+}
+
+impl<'a, C: Communicator> Ranks<'a, C> {
+    /// Nothing travels yet.
+    pub fn new(world: &'a C, device: &'a Device) -> Self {
+        Self { world, device }
+    }
+
+    /// Writes this rank's part of the inclusive scan of all shards.
+    pub fn inclusive_scan<'v, I: Element, O: Widen<I>>(
+        &self,
+        op: impl Combine<O, Accumulator = O>,
+        input: impl Into<View<'v, I>>,
+        output: impl Into<ViewMut<'v, O>>,
+    ) -> Result<(), Error> {
+        self.scan(op, None, input.into(), output.into())
+    }
+
+    /// The same for an exclusive scan. All ranks give the same `init`.
+    pub fn exclusive_scan<'v, I: Element, O: Widen<I>>(
+        &self,
+        op: impl Combine<O, Accumulator = O>,
+        init: O,
+        input: impl Into<View<'v, I>>,
+        output: impl Into<ViewMut<'v, O>>,
+    ) -> Result<(), Error> {
+        self.scan(op, Some(init), input.into(), output.into())
+    }
+
+    /// Gives every rank the total of all shards, or `None` if they are all empty.
+    pub fn reduce<'v, I: Element, O: Widen<I>>(
+        &self,
+        op: impl Combine<O, Accumulator = O>,
+        input: impl Into<View<'v, I>>,
+    ) -> Result<Option<O>, Error> {
+        let totals =
+            self.exchange(Call::Reduce, size_of::<O>()).all_gather(self.total(op, input.into()))?;
+        Ok(combined(op, None, &totals))
+    }
+
+    /// Overwrites every rank's `counts` with those of all shards. All ranks give the same bins.
+    pub fn histogram<'v, T: Sample>(
+        &self,
+        histogram: &Histogram,
+        samples: impl Into<View<'v, T>>,
+        counts: impl Into<ViewMut<'v, u64>>,
+    ) -> Result<(), Error> {
+        let (samples, counts) = (samples.into(), counts.into());
+        let exchange = self.exchange(Call::Histogram, counts.len());
+        let count = || {
+            let mut own = self.device.zeros::<u64>(counts.len())?;
+            histogram.run(self.device, samples, &mut own).and_then(|()| own.to_vec())
+        };
+        let own = exchange.agree(count())?;
+        let mut all = vec![0; own.len()];
+        self.world.all_reduce_into(&own[..], &mut all[..], SystemOperation::sum());
+        exchange.agree(self.device.copy(&all, counts))
+    }
+
+    fn scan<I: Element, O: Widen<I>>(
+        &self,
+        op: impl Combine<O, Accumulator = O>,
+        exclusive_from: Option<O>,
+        input: View<'_, I>,
+        output: ViewMut<'_, O>,
+    ) -> Result<(), Error> {
+        let exchange = self.exchange(
+            if exclusive_from.is_some() { Call::ExclusiveScan } else { Call::InclusiveScan },
+            size_of::<O>(),
+        );
+        let totals = exchange.all_gather(self.total(op, input))?;
+        let mut scan = match combined(op, exclusive_from, &totals[..self.world.rank() as usize]) {
+            Some(before) if exclusive_from.is_some() => Scan::exclusive(op, before),
+            Some(before) => Scan::inclusive(op).init(before),
+            None => Scan::inclusive(op),
+        };
+        exchange
+            .agree(scan.run(self.device, input, output).and_then(|()| self.device.synchronize()))
+    }
+
+    fn total<I: Element, O: Widen<I>>(
+        &self,
+        op: impl Combine<O, Accumulator = O>,
+        input: View<'_, I>,
+    ) -> warpline::Result<Option<O>> {
+        if input.is_empty() {
+            return Ok(None);
+        }
+        let mut total = self.device.zeros(1)?;
+        Reduce::new(op).run(self.device, input, &mut total)?;
+        Ok(total.to_vec()?.pop())
+    }
+
+    fn exchange(&self, call: Call, size: usize) -> Exchange<'a, C> {
+        Exchange { world: self.world, signature: (size as u64) << 8 | call as u64 }
+    }
+}
+
+fn combined<O: Element>(
+    op: impl Combine<O, Accumulator = O>,
+    init: Option<O>,
+    totals: &[Option<O>],
+) -> Option<O> {
+    let totals: Vec<O> = totals.iter().flatten().copied().collect();
+    let Some(&first) = totals.first() else { return init };
+    let (reduce, mut total) = (Reduce::new(op), [first]);
+    let result =
+        init.map_or(reduce, |init| reduce.init(init)).run(&Device::cpu(), &totals, &mut total);
+    result.map(|()| Some(total[0])).expect("the CPU reduces any slice with items")
+}

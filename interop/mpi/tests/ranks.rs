@@ -1,0 +1,102 @@
+//! Starts itself under `mpirun` with 1, 3 and 4 ranks.
+
+use std::{env, process::Command};
+
+use mpi::traits::Communicator;
+use warpline::{Bins, Device, Histogram, Scan, op::Sum, operator};
+use warpline_mpi::Ranks;
+
+/// The maps `x -> a x + b`, which do not commute.
+#[operator]
+fn compose(l: [u32; 2], r: [u32; 2]) -> [u32; 2] {
+    [l[0] * r[0], l[1] * r[0] + r[1]]
+}
+
+fn check(world: &impl Communicator, lengths: &[usize]) {
+    let (rank, device) = (world.rank() as usize, Device::best());
+    let (ranks, start) = (Ranks::new(world, &device), lengths[..rank].iter().sum::<usize>());
+    let own = start..start + lengths[rank];
+    let all: Vec<_> = (0..lengths[..world.size() as usize].iter().sum::<usize>() as u32)
+        .map(|at| [2 * at + 3, at ^ 77])
+        .collect();
+    let (shard, mut got, mut want) =
+        (device.upload(&all[own.clone()]).unwrap(), device.zeros(own.len()).unwrap(), all.clone());
+
+    Scan::exclusive(compose, [5, 7]).run(&Device::cpu(), &all, &mut want).unwrap();
+    ranks.exclusive_scan(compose, [5, 7], &shard, &mut got).unwrap();
+    assert_eq!(got.to_vec().unwrap(), want[own.clone()]);
+    Scan::inclusive(compose).run(&Device::cpu(), &all, &mut want).unwrap();
+    ranks.inclusive_scan(compose, &shard, &mut got).unwrap();
+    assert_eq!(got.to_vec().unwrap(), want[own]);
+    assert_eq!(ranks.reduce(compose, &shard), Ok(all.iter().copied().reduce(*compose)));
+
+    let (words, mut counts) =
+        (shard.as_view().cast::<u32>().unwrap(), device.upload(&[9; 2]).unwrap());
+    assert_eq!(
+        ranks.reduce(Sum, words),
+        Ok(all.iter().flatten().map(|&word| u64::from(word)).reduce(|a, b| a + b))
+    );
+    ranks.histogram(&Histogram::new(Bins::even(0, 2000, 2).unwrap()), words, &mut counts).unwrap();
+    let count = |bin| all.iter().flatten().filter(|&&word| word / 1000 == bin).count() as u64;
+    assert_eq!(counts.to_vec().unwrap(), [count(0), count(1)]);
+}
+
+fn check_errors(world: &impl Communicator) {
+    let (last, device) = (world.size() - 1, Device::cpu());
+    let (ranks, is_last) = (Ranks::new(world, &device), world.rank() == last);
+    let error =
+        ranks.inclusive_scan(Sum, &[1u32; 3], &mut [0u32; 3][usize::from(is_last)..]).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        format!("rank {last}: `output` has 2 items, but needs 3: one for each item of `input`")
+    );
+    let halves = Histogram::new(Bins::even(0, 2, 2).unwrap()).channels(1 + usize::from(is_last));
+    assert!(
+        ranks
+            .histogram(&halves, &[1u8; 3], &mut [0; 2])
+            .unwrap_err()
+            .to_string()
+            .starts_with(&format!("rank {last}: `samples`"))
+    );
+    let differing = if is_last {
+        ranks.reduce::<u8, u8>(Sum, &[1]).map(drop)
+    } else {
+        ranks.histogram(&halves, &[1u8], &mut [0; 2])
+    };
+    assert_eq!(differing.is_err(), last > 0);
+    assert_eq!(ranks.reduce(Sum, &[1]), Ok(Some(last + 1)));
+}
+
+fn main() {
+    if env::var_os("OMPI_COMM_WORLD_RANK").is_some() {
+        let universe = mpi::initialize().unwrap();
+        [[70_001, 5, 0, 300], [0, 0, 9, 0], [0; 4]]
+            .iter()
+            .for_each(|lengths| check(&universe.world(), lengths));
+        return check_errors(&universe.world());
+    }
+    for count in ["1", "3", "4"] {
+        let mut mpirun = Command::new("mpirun");
+        // The ranks talk through shared memory alone, and CI may be root.
+        mpirun.args([
+            "--oversubscribe",
+            "--allow-run-as-root",
+            "--timeout",
+            "120",
+            "--mca",
+            "btl",
+            "self,vader",
+            "-n",
+            count,
+        ]);
+        assert!(
+            mpirun
+                .arg(env::current_exe().unwrap())
+                .status()
+                .expect("Open MPI is installed")
+                .success(),
+            "{count} ranks"
+        );
+        println!("{count} ranks: ok");
+    }
+}

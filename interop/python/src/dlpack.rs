@@ -1,0 +1,131 @@
+//! Reads a DLPack capsule. It is not consumed, so its own destructor releases the array.
+
+use std::{ffi::c_void, slice};
+
+use pyo3::{exceptions::PyValueError, prelude::*, types::PyCapsule};
+use warpline::{Device, Element, View, ViewMut};
+
+/// `DLTensor`, which is also the start of a `DLManagedTensor`.
+#[repr(C)]
+struct Tensor {
+    data: *mut u8,
+    device_type: i32,
+    device_id: i32,
+    dimensions: i32,
+    code: u8,
+    bits: u8,
+    lanes: u16,
+    shape: *const i64,
+    strides: *const i64,
+    byte_offset: u64,
+}
+
+/// `DLManagedTensorVersioned`.
+#[repr(C)]
+struct Versioned {
+    version: [u32; 2],
+    manager: [*mut c_void; 2],
+    flags: u64,
+    tensor: Tensor,
+}
+
+const READ_ONLY: u64 = 1;
+
+/// A contiguous array, which is there for as long as its capsule is.
+pub struct Array {
+    address: usize,
+    /// A GPU's back end and number.
+    pub card: Option<(&'static str, i32)>,
+    pub kind: Kind,
+    pub item_bytes: usize,
+    pub shape: Vec<usize>,
+    pub is_writable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Signed,
+    Unsigned,
+    Float,
+    Brain,
+    Complex,
+}
+
+impl Array {
+    pub fn of(capsule: &Bound<'_, PyCapsule>) -> PyResult<Self> {
+        let refuse = |why: &str| Err(PyValueError::new_err(format!("the array {why}")));
+        // SAFETY: the protocol says what capsules of these names point to, and that it lives as long as they do.
+        let (tensor, is_writable) = unsafe {
+            if capsule.is_valid_checked(Some(c"dltensor_versioned")) {
+                let versioned = capsule.pointer_checked(Some(c"dltensor_versioned"))?;
+                if versioned.cast::<u32>().read() != 1 {
+                    return refuse("has a newer DLPack version than 1");
+                }
+                let versioned = versioned.cast::<Versioned>().as_ref();
+                (&versioned.tensor, versioned.flags & READ_ONLY == 0)
+            } else {
+                (capsule.pointer_checked(Some(c"dltensor"))?.cast::<Tensor>().as_ref(), true)
+            }
+        };
+        let list = |start: *const i64| match start.is_null() {
+            true => &[][..],
+            // SAFETY: the shape and the strides have an item for each dimension.
+            false => unsafe { slice::from_raw_parts(start, tensor.dimensions as usize) },
+        };
+        let (shape, mut step) = (list(tensor.shape), 1);
+        for (&size, &stride) in shape.iter().zip(list(tensor.strides)).rev() {
+            if size > 1 && stride != step && !shape.contains(&0) {
+                return refuse("is not contiguous");
+            }
+            step = step.wrapping_mul(size);
+        }
+        // Pinned host memory counts as the CPU's, and managed memory as the GPU's.
+        let backend = match tensor.device_type {
+            1 | 3 | 11 => None,
+            2 | 13 => Some("cuda"),
+            10 => Some("hip"),
+            _ => return refuse("is neither on the CPU nor on an NVIDIA or AMD GPU"),
+        };
+        let kind = match (tensor.code, tensor.lanes) {
+            (0, 1) => Kind::Signed,
+            (1 | 6, 1) => Kind::Unsigned,
+            (2, 1) => Kind::Float,
+            (4, 1) => Kind::Brain,
+            (5, 1) => Kind::Complex,
+            _ => return refuse("does not hold numbers"),
+        };
+        Ok(Self {
+            address: tensor.data.expose_provenance() + tensor.byte_offset as usize,
+            card: backend.map(|backend| (backend, tensor.device_id)),
+            kind,
+            item_bytes: usize::from(tensor.bits / 8),
+            shape: shape.iter().map(|&size| size as usize).collect(),
+            is_writable,
+        })
+    }
+
+    pub fn bytes(&self) -> std::ops::Range<usize> {
+        self.address..self.address + self.shape.iter().product::<usize>() * self.item_bytes
+    }
+
+    /// # Safety
+    ///
+    /// The capsule must still be there, and `device` be the array's.
+    pub unsafe fn view<'a, T: Element>(&self, device: &'a Device) -> warpline::Result<View<'a, T>> {
+        // SAFETY: the caller vouches for the memory.
+        unsafe { View::from_raw_parts(device, self.address as *const u8, self.bytes().len()) }?
+            .cast()
+    }
+
+    /// # Safety
+    ///
+    /// As for `view`. The array must be writable, and overlap no other view.
+    pub unsafe fn view_mut<'a, T: Element>(
+        &self,
+        device: &'a Device,
+    ) -> warpline::Result<ViewMut<'a, T>> {
+        // SAFETY: as above.
+        unsafe { ViewMut::from_raw_parts(device, self.address as *mut u8, self.bytes().len()) }?
+            .cast()
+    }
+}

@@ -1,0 +1,163 @@
+"""Compares with NumPy, for each kind of array that WARPLINE_TEST_ARRAYS names."""
+
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import warpline
+
+KINDS = os.environ.get("WARPLINE_TEST_ARRAYS", "numpy").split(",")
+REAL = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "float32", "float64"]
+
+
+@pytest.fixture(params=KINDS)
+def send(request):
+    if request.param == "numpy":
+        return np.array
+    if request.param == "cupy":
+        return __import__("cupy").array
+    torch = __import__("torch")
+    return lambda x: torch.tensor(np.array(x), device=request.param.removeprefix("torch-"))
+
+
+def host(x):
+    return x.get() if hasattr(x, "get") else x.cpu().numpy() if hasattr(x, "cpu") else x
+
+
+def assert_same(got, want, like):
+    assert type(got) is type(like)
+    np.testing.assert_array_equal(host(got), want, strict=True)
+
+
+def numbers(dtype, *shape):
+    """Small enough that floats are exact in any order."""
+    return np.random.default_rng(1).integers(-2, 3, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [*REAL, "complex64"])
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_scans_have_numpys_types_and_values(send, dtype, axis):
+    x = numbers(dtype, 3, 4, 5)
+    assert_same(warpline.cumsum(send(x), axis), np.cumsum(x, axis), send(x))
+    x[x == 0] = 1
+    x = x[:2, :2, :3]
+    assert_same(warpline.cumprod(send(x), axis), np.cumprod(x, axis), send(x))
+
+
+def test_empty_scalar_and_strided_input(send):
+    for x in numbers("f4", 0, 3), numbers("f4"), numbers("f4", 300, 700):
+        assert_same(warpline.cumsum(send(x)), np.cumsum(x), send(x))
+    assert_same(warpline.cumsum(send(x).T[::2], 1), np.cumsum(x.T[::2], 1), send(x))
+
+
+def test_dtype_and_out(send):
+    x = numbers("int32", 50, 6) + 2
+    assert_same(warpline.cumsum(send(x), 0, "uint8"), np.cumsum(x, 0, "uint8"), send(x))
+    for out in send(np.zeros((50, 6), "f8")), send(np.zeros((6, 50), "int32")).T:
+        assert warpline.cumsum(send(x), 0, out=out) is out
+        np.testing.assert_array_equal(host(out), np.cumsum(x, 0))
+
+
+def test_out_may_be_the_input_or_overlap_it(send):
+    x = numbers("int64", 100_000)
+    for shift in 0, 1:
+        y = send(x)
+        warpline.cumsum(y[: len(x) - shift], out=y[shift:])
+        np.testing.assert_array_equal(host(y)[shift:], np.cumsum(x[: len(x) - shift]))
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_sorts_are_stable_with_nans_last(send, dtype, axis):
+    x = numbers(dtype, 7, 9001)
+    if x.dtype.kind == "f":
+        x[:, ::5], x[:, 1::7], x[:, 2::11] = np.nan, -0.0, -np.nan
+    assert_same(warpline.sort(send(x), axis), np.sort(x, axis), send(x))
+    assert_same(warpline.argsort(send(x), axis), np.argsort(x, axis, kind="stable"), send(x))
+
+
+@pytest.mark.parametrize("dtype", REAL[1:])
+@pytest.mark.parametrize(
+    "options", [{}, {"bins": 77, "range": (0.1, 90)}, {"bins": [0, 3, 3, 50.5, 100]}]
+)
+def test_histograms_have_numpys_counts_and_edges(send, dtype, options):
+    x = np.random.default_rng(2).uniform(0, 100, 50_000).astype(dtype)
+    edges = np.histogram_bin_edges(x, **options).astype(dtype)
+    x = np.concatenate([x, edges, np.nextafter(edges, 0).astype(dtype)])
+    for got, want in zip(warpline.histogram(send(x), **options), np.histogram(x, **options), strict=True):
+        assert_same(got, want, send(x))
+
+
+def test_histograms_of_nothing_of_one_value_and_of_nan(send):
+    for x in np.zeros(0), np.full(9, 3.0):
+        for got, want in zip(warpline.histogram(send(x)), np.histogram(x), strict=True):
+            assert_same(got, want, send(x))
+    assert host(warpline.histogram(send([np.nan, 1.0]), 1, (0, 1))[0]).tolist() == [1]
+    with pytest.raises(ValueError, match="not finite"):
+        warpline.histogram(send([np.nan, 1.0]))
+
+
+def test_bad_input_names_its_cause(send):
+    x = send(numbers("f4", 2, 3))
+    with pytest.raises(np.exceptions.AxisError):
+        warpline.cumsum(x, 2)
+    with pytest.raises(ValueError, match=r"needs \(6,\)"):
+        warpline.cumsum(x, out=x)
+    with pytest.raises(TypeError, match="complex64"):
+        warpline.sort(send(numbers("complex64", 3)))
+    with pytest.raises(TypeError, match="auto"):
+        warpline.histogram(x, "auto")
+    with pytest.raises(ValueError, match="monotonically"):
+        warpline.histogram(x, [2, 1])
+
+
+def test_the_callers_stream_is_honoured(send):
+    x = send(np.ones(1 << 24, "int64"))
+    if hasattr(x, "get"):
+        cuda = __import__("cupy").cuda
+        cuda.Device().synchronize()
+        stream = cuda.Stream(non_blocking=True)
+    elif getattr(x, "is_cuda", False):
+        cuda = __import__("torch").cuda
+        cuda.synchronize()
+        stream = cuda.stream(cuda.Stream())
+    else:
+        stream = __import__("contextlib").nullcontext()
+    with stream:
+        for _ in range(20):
+            x += 1
+        assert int((warpline.cumsum(x) + 1)[-1]) == (21 << 24) + 1
+
+
+def test_numpys_odd_arrays():
+    frozen = np.arange(5.0)
+    frozen.flags.writeable = False
+    unaligned = np.frombuffer(b"\0" + frozen.tobytes(), "f8", offset=1)
+    for x in frozen, unaligned, frozen.astype(">f8"), [0.0, 1, 2, 3, 4]:
+        assert warpline.cumsum(x).tolist() == [0, 1, 3, 6, 10]
+    with pytest.raises(ValueError, match="writable"):
+        warpline.cumsum(frozen, out=frozen)
+    for dtype in "longdouble", "datetime64[s]", "object":
+        with pytest.raises(TypeError, match=np.dtype(dtype).name.partition("[")[0]):
+            warpline.cumsum(np.zeros(2, dtype))
+
+
+def test_the_gil_is_released():
+    x, ticks, done = np.random.default_rng(3).random(1 << 22), [], threading.Event()
+
+    def tick():
+        while not done.is_set():
+            ticks.append(time.perf_counter())
+            time.sleep(1e-4)
+
+    thread = threading.Thread(target=tick)
+    thread.start()
+    start = time.perf_counter()
+    warpline.argsort(x)
+    end = time.perf_counter()
+    done.set()
+    thread.join()
+    assert sum(start < moment < end for moment in ticks) > 3
