@@ -64,6 +64,7 @@ DEVICE u32 funnel_shift(u32 low, u32 high, int bits) { return (u64(high) << 32 |
 DEVICE void copy_bytes(void* to, const void* from, int bytes) { __builtin_memcpy(to, from, bytes); }
 
 DEVICE void sync_block() { services->sync_block(); }
+DEVICE void sync_roles() { services->sync_block(); }
 DEVICE void sync_warp() { services->meet_warp(0); }
 DEVICE u32 shuffle_word(u32 word, int lane) {
   return services->meet_warp(word)[u32(lane) % kWarpSize];

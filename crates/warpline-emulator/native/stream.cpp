@@ -117,6 +117,10 @@ API cuStreamBeginCapture_v2(Stream* stream, int) {
   return stream->drain() ?: (stream->capture = new Graph, kSuccess);
 }
 ALSO(hipStreamBeginCapture, cuStreamBeginCapture_v2);
+API cuStreamIsCapturing(Stream* stream, int* status) {
+  return *status = resolved(stream)->capture != nullptr, kSuccess;
+}
+ALSO(hipStreamIsCapturing, cuStreamIsCapturing);
 API cuStreamEndCapture(Stream* stream, Graph** graph) {
   return (*graph = std::exchange(stream->capture, nullptr)) ? kSuccess : kInvalidValue;
 }

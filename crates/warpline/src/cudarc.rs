@@ -56,7 +56,19 @@ impl Bridge {
         &'a self,
         calls: impl FnOnce(&Loan<'a>) -> Result<T, E>,
     ) -> Result<T, E> {
-        calls(&Loan { bridge: self, debts: RefCell::default() })
+        let loan = Loan { bridge: self, debts: RefCell::default() };
+        self.in_order(|| calls(&loan))
+    }
+
+    /// Views may go to other threads, whose per-thread streams are not the one that cudarc uses here.
+    fn in_order<T, E: From<Error>>(&self, calls: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        // SAFETY: it is a stream of the device's card.
+        unsafe {
+            self.device
+                .gpu()
+                .expect("it is on a stream")
+                .as_if_on(self.stream.cu_stream().cast(), calls)
+        }
     }
 }
 
@@ -92,7 +104,7 @@ impl<'a> Loan<'a> {
     pub fn view<T: Element>(&self, memory: &'a impl Readable<T>) -> Result<View<'_, T>> {
         let (streams, (start, record)) =
             (self.join(memory.stream())?, memory.device_ptr(&self.bridge.stream));
-        self.debts.borrow_mut().push(Debt { _record: record, streams });
+        self.owe(Debt { _record: record, streams })?;
         // SAFETY: the memory is of this card, borrowed for longer than the view, and ordered by the debt.
         unsafe { View::from_raw_parts(self.device(), start as *const T, memory.len()) }
     }
@@ -101,9 +113,15 @@ impl<'a> Loan<'a> {
     pub fn view_mut<T: Element>(&self, memory: &'a mut impl Writable<T>) -> Result<ViewMut<'_, T>> {
         let (streams, length) = (self.join(memory.stream())?, memory.len());
         let (start, record) = memory.device_ptr_mut(&self.bridge.stream);
-        self.debts.borrow_mut().push(Debt { _record: record, streams });
+        self.owe(Debt { _record: record, streams })?;
         // SAFETY: as above, and the borrow is exclusive.
         unsafe { ViewMut::from_raw_parts(self.device(), start as *mut T, length) }
+    }
+
+    fn owe(&self, debt: Debt<'a>) -> Result<()> {
+        self.debts.borrow_mut().push(debt);
+        // That passes on what cudarc's stream has just been told to wait for.
+        self.bridge.in_order(|| Ok(()))
     }
 
     /// cudarc's own events order only the streams of one `CudaContext`, and only those that it has counted.

@@ -105,5 +105,11 @@ pub mod __private {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-struct Readme;
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../../docs/primitives.md")]
+    struct Primitives;
+    #[doc = include_str!("../../../docs/operators.md")]
+    struct Operators;
+}

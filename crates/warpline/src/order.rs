@@ -41,7 +41,7 @@ ordered! {
 
 /// What a caller can ask of an order.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Direction {
+pub struct Ordering {
     pub descending: bool,
     pub nans_last: bool,
 }
@@ -58,7 +58,7 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn of<T: Ordered>(Direction { descending, nans_last }: Direction) -> Self {
+    pub fn of<T: Ordered>(Ordering { descending, nans_last }: Ordering) -> Self {
         let all = u64::MAX >> (64 - 8 * size_of::<T>());
         let only = |wanted: bool, bits: u64| if wanted { bits } else { 0 };
         Self {

@@ -3,7 +3,7 @@
 use crate::{
     Device, Error, Result, ViewMut,
     error::check_length,
-    gpu::{Gpu, Marked, Reporter},
+    gpu::{BufferNumbers, Gpu, Reporter},
 };
 
 /// A count that is borrowed until the call returns, and how many things the outputs hold.
@@ -12,10 +12,10 @@ pub struct Outlet {
     pub count: *mut u64,
     pub capacity: usize,
     /// The outputs', and then the count's.
-    buffers: Marked,
+    buffers: BufferNumbers,
 }
 
-/// Mirrors `Outlet` in `picks.cuh`.
+/// Mirrors `Outlet` in `rounds/outlet.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KernelOutlet(*mut u64, usize, Reporter);
@@ -36,7 +36,7 @@ impl Outlet {
         })
     }
 
-    pub fn all_buffers(self) -> Marked {
+    pub fn all_buffers(self) -> BufferNumbers {
         self.buffers
     }
 

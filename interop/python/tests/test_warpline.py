@@ -1,8 +1,10 @@
 """Compares with NumPy, for each kind of array that WARPLINE_TEST_ARRAYS names."""
 
+import multiprocessing
 import os
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,6 +63,10 @@ def test_dtype_and_out(send):
         np.testing.assert_array_equal(host(out), np.cumsum(x, 0))
 
 
+def test_an_integer_out_gets_sums_of_floats(send):
+    assert warpline.cumsum(send([0.5] * 3), out=send([9] * 3)).tolist() == [0, 1, 1]
+
+
 def test_out_may_be_the_input_or_overlap_it(send):
     x = numbers("int64", 100_000)
     for shift in 0, 1:
@@ -75,7 +81,7 @@ def test_sorts_are_stable_with_nans_last(send, dtype, axis):
     x = numbers(dtype, 7, 9001)
     if x.dtype.kind == "f":
         x[:, ::5], x[:, 1::7], x[:, 2::11] = np.nan, -0.0, -np.nan
-    assert_same(warpline.sort(send(x), axis), np.sort(x, axis), send(x))
+    assert_same(warpline.sort(send(x), axis), np.sort(x, axis, kind="stable"), send(x))
     assert_same(warpline.argsort(send(x), axis), np.argsort(x, axis, kind="stable"), send(x))
 
 
@@ -87,15 +93,18 @@ def test_histograms_have_numpys_counts_and_edges(send, dtype, options):
     x = np.random.default_rng(2).uniform(0, 100, 50_000).astype(dtype)
     edges = np.histogram_bin_edges(x, **options).astype(dtype)
     x = np.concatenate([x, edges, np.nextafter(edges, 0).astype(dtype)])
-    for got, want in zip(warpline.histogram(send(x), **options), np.histogram(x, **options), strict=True):
+    for got, want in zip(
+        warpline.histogram(send(x), **options), np.histogram(x, **options), strict=True
+    ):
         assert_same(got, want, send(x))
 
 
 def test_histograms_of_nothing_of_one_value_and_of_nan(send):
-    for x in np.zeros(0), np.full(9, 3.0):
+    for x in np.zeros(0), np.full(9, 3.0), np.array([17 * 10**17 + 1, 17_000_001 * 10**11 + 1]):
         for got, want in zip(warpline.histogram(send(x)), np.histogram(x), strict=True):
             assert_same(got, want, send(x))
     assert host(warpline.histogram(send([np.nan, 1.0]), 1, (0, 1))[0]).tolist() == [1]
+    assert warpline.histogram(send([1, 9]), np.array(2), send([0, 30]))[0].tolist() == [2, 0]
     with pytest.raises(ValueError, match="not finite"):
         warpline.histogram(send([np.nan, 1.0]))
 
@@ -140,6 +149,8 @@ def test_numpys_odd_arrays():
         assert warpline.cumsum(x).tolist() == [0, 1, 3, 6, 10]
     with pytest.raises(ValueError, match="writable"):
         warpline.cumsum(frozen, out=frozen)
+    with pytest.raises(TypeError, match="masked"):
+        warpline.sort(np.ma.masked_equal([1, 2], 2))
     for dtype in "longdouble", "datetime64[s]", "object":
         with pytest.raises(TypeError, match=np.dtype(dtype).name.partition("[")[0]):
             warpline.cumsum(np.zeros(2, dtype))
@@ -161,3 +172,18 @@ def test_the_gil_is_released():
     done.set()
     thread.join()
     assert sum(start < moment < end for moment in ticks) > 3
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_has_threads_of_its_own():
+    x = numbers("int32", 1 << 20)
+    warpline.sort(x)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert (pool.apply_async(warpline.sort, [x]).get(60) == np.sort(x)).all()
+
+
+def test_the_manuals_snippet():
+    manual = (Path(__file__).parents[3] / "docs/interop.md").read_text()
+    scope = {}
+    exec(manual.split("```python")[1].split("```")[0], scope)
+    assert scope["counts"].tolist() == [1, 3]

@@ -4,7 +4,7 @@ use crate::{
     Device, Result,
     column::{Column, RawColumn},
     device::Length,
-    gpu::Marked,
+    gpu::BufferNumbers,
 };
 
 /// No memory has so many items, so sums of lengths below it do not overflow at once.
@@ -45,7 +45,7 @@ pub struct Job<'a> {
     pub target: *mut u8,
     pub target_length: u64,
     /// The target's buffer, and the offsets'.
-    pub buffers: Marked,
+    pub buffers: BufferNumbers,
 }
 
 // SAFETY: the pointers are to plain data, and threads that share a job write disjoint parts.

@@ -6,7 +6,7 @@ use super::{Buffer, Device, View, ViewMut};
 use crate::{
     Element, Error, Result,
     error::check_length,
-    gpu::{Grid, Kernel, Marked},
+    gpu::{BufferNumbers, Grid, Kernel},
 };
 
 /// The first so many items of a [`View`], where the count may still be on its way. Any view, buffer
@@ -104,7 +104,7 @@ impl Limit<'_> {
 
     /// The length of a view of `most` items. A fault marks the `buffers`, so check all else first.
     #[inline]
-    pub fn resolve(self, device: &Device, most: usize, buffers: Marked) -> Result<Length> {
+    pub fn resolve(self, device: &Device, most: usize, buffers: BufferNumbers) -> Result<Length> {
         self.resolve_for_total(device, most, false, buffers)
     }
 
@@ -115,7 +115,7 @@ impl Limit<'_> {
         device: &Device,
         most: usize,
         needs_items: bool,
-        buffers: Marked,
+        buffers: BufferNumbers,
     ) -> Result<Length> {
         self.0.map_or(Ok(most.into()), |count| {
             resolve(device, count, most, needs_items.into(), buffers)
@@ -128,7 +128,7 @@ fn resolve(
     count: View<'_, u64>,
     most: usize,
     fewest: u64,
-    buffers: Marked,
+    buffers: BufferNumbers,
 ) -> Result<Length> {
     device.check_owns("limit", count)?;
     check_length("limit", count.len(), 1, "it is a single count")?;

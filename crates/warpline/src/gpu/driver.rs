@@ -103,6 +103,7 @@ function_table! {
     await_card = "cuCtxSynchronize" | "hipDeviceSynchronize" ();
 
     begin_capture = "cuStreamBeginCapture_v2" | "hipStreamBeginCapture" (stream: Handle, mode: c_int);
+    capture_status = "cuStreamIsCapturing" | "hipStreamIsCapturing" (stream: Handle, status: *mut c_int);
     end_capture = "cuStreamEndCapture" | "hipStreamEndCapture" (stream: Handle, graph: *mut Handle);
     destroy_graph = "cuGraphDestroy" | "hipGraphDestroy" (graph: Handle);
     instantiate = "cuGraphInstantiateWithFlags" | "hipGraphInstantiateWithFlags"

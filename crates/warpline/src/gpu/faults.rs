@@ -11,7 +11,7 @@ use std::sync::{
     },
 };
 
-use super::{Stream, signal::Mapped};
+use super::{Mapped, Stream};
 use crate::{Error, Result};
 
 const ENTRIES: usize = 256;
@@ -40,11 +40,11 @@ struct Log {
 #[repr(C)]
 pub(crate) struct Reporter {
     pub(super) log: *const u8,
-    pub(super) buffers: Marked,
+    pub(super) buffers: BufferNumbers,
 }
 
 /// The numbers of the buffers that a fault marks. Zero is no buffer.
-pub(crate) type Marked = [u64; 3];
+pub(crate) type BufferNumbers = [u64; 3];
 
 #[derive(Default)]
 pub(super) struct Faults(Mutex<State>);
@@ -56,6 +56,8 @@ struct State {
     unreported: Option<Error>,
     /// Each buffer's first since it was last read.
     marks: HashMap<u64, Error>,
+    /// Downloads that are under way, each with a number of its own and that of its buffer.
+    watchers: HashMap<u64, u64>,
     /// A lost fault may be in any buffer with a lower number than this, until it has been told so.
     suspect_below: u64,
     told: HashSet<u64>,
@@ -90,8 +92,19 @@ impl Faults {
             .map_or(Ok(()), Err)
     }
 
+    /// A number that gets the buffer's mark, and a copy of any that it gets later, until it is forgotten.
+    pub fn watch(&self, buffer: u64) -> u64 {
+        let (mut state, watcher) = (self.lock(), new_buffer_number());
+        state.watchers.insert(watcher, buffer);
+        if let Some(mark) = state.marks.remove(&buffer) {
+            state.marks.insert(watcher, mark);
+        }
+        watcher
+    }
+
     pub fn forget(&self, buffer: u64) {
         let mut state = self.lock();
+        state.watchers.remove(&buffer);
         state.marks.remove(&buffer);
         state.told.remove(&buffer);
     }
@@ -99,7 +112,9 @@ impl Faults {
     /// With all that has been logged so far.
     fn current(&self) -> MutexGuard<'_, State> {
         let mut state = self.lock();
-        let State { log: Some(log), unreported, marks, suspect_below, told } = &mut *state else {
+        let State { log: Some(log), unreported, marks, watchers, suspect_below, told } =
+            &mut *state
+        else {
             return state;
         };
         // Acquire pairs with the fence in `report`, and Release with the load there.
@@ -117,7 +132,10 @@ impl Faults {
                 _ => Error::EmptyTotal,
             };
             unreported.get_or_insert_with(|| error.clone());
-            for buffer in buffers.into_iter().filter(|&buffer| buffer != 0) {
+            let marked = |buffer: &u64| *buffer != 0 && buffers.contains(buffer);
+            let watching =
+                watchers.iter().filter(|(_, buffer)| marked(buffer)).map(|(&watcher, _)| watcher);
+            for buffer in buffers.into_iter().filter(marked).chain(watching) {
                 marks.entry(buffer).or_insert_with(|| error.clone());
             }
         }

@@ -11,6 +11,7 @@ mod faults;
 
 mod kernel;
 mod library;
+mod mapped;
 mod module;
 mod programs;
 mod recording;
@@ -36,15 +37,15 @@ pub use card::Card;
 use compiler::Compiler;
 use driver::{Driver, Handle};
 use faults::Faults;
-pub(crate) use faults::{Marked, Reporter, new_buffer_number};
+pub(crate) use faults::{BufferNumbers, Reporter, new_buffer_number};
 pub use kernel::{Argument, Grid, Kernel};
 use library::returned;
+pub(crate) use mapped::Mapped;
 pub use module::{Module, Variable};
 use programs::Programs;
 pub(crate) use recording::Recording;
 use scratch::{MAILBOX_BYTES, Scratch};
 pub(crate) use scratch::{MAILBOX_WORDS, WORKSPACE_HEADER_BYTES};
-pub(crate) use signal::Mapped;
 pub use signal::{Event, HostFlag};
 pub use source::Source;
 pub(crate) use source::constants;
@@ -299,8 +300,12 @@ impl Gpu {
     }
 
     /// What lets a kernel mark these buffers with a fault.
-    pub(crate) fn reporter(&self, buffers: Marked) -> Result<Reporter> {
+    pub(crate) fn reporter(&self, buffers: BufferNumbers) -> Result<Reporter> {
         Ok(Reporter { log: self.fault_log()?, buffers })
+    }
+
+    pub(crate) fn watch_buffer(&self, buffer: u64) -> u64 {
+        self.faults.watch(buffer)
     }
 
     pub(crate) fn forget_buffer(&self, buffer: u64) {

@@ -19,6 +19,9 @@ impl Recording {
         enqueue: impl FnOnce() -> Result<(), E>,
     ) -> Result<Self, E> {
         stream.refuse_in_capture("capture")?;
+        if stream.handle.0.addr() <= 1 {
+            return Err(Error::Capturing { action: "be on the default stream" }.into());
+        }
         stream.set_capturing(true);
         // SAFETY: the stream is alive.
         stream

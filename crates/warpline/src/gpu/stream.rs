@@ -121,7 +121,7 @@ impl Stream {
         let work = || self.context.around(&self.driver, || work(&self.driver));
         match self.given {
             // SAFETY: that handle is always valid.
-            Some(PER_THREAD_STREAM) if !self.is_capturing() => unsafe {
+            Some(PER_THREAD_STREAM) if !self.capturing.load(Relaxed) => unsafe {
                 self.join(PER_THREAD_STREAM, work)
             },
             _ => work(),
@@ -195,8 +195,16 @@ impl Stream {
         self.spoiled.swap(false, Relaxed)
     }
 
+    /// By this library, or by another that has the stream.
     pub fn is_capturing(&self) -> bool {
+        // SAFETY: the stream is alive, and the only pointer is to the result.
+        let status = || {
+            returned(|to| unsafe {
+                self.driver.capture_status(self.given.unwrap_or(self.handle), to)
+            })
+        };
         self.capturing.load(Relaxed)
+            || self.context.around(&self.driver, status).is_ok_and(|status| status != 0)
     }
 
     pub fn refuse_in_capture(&self, action: &'static str) -> Result<()> {

@@ -152,7 +152,8 @@ impl<F, const INDEXED: bool> Map<F, INDEXED> {
                 output.len(),
                 "one for each item of `output`",
             )?;
-            *operand = Strided::new(bytes, 0, size as isize, extent.length * size).into();
+            *operand =
+                Strided::new(bytes, 0, size as isize, bytes.len() / extent.rows.max(1)).into();
         }
         let given = self.function.given();
         given.bind(device, extent.rows)?;

@@ -61,8 +61,11 @@ struct Program {
 impl Program {
     fn build<V>(gpu: &Gpu, description: &Description<'_, V>, mut shape: Shape) -> Result<Self> {
         let (definitions, files) = ((description.definitions)(), description.files.concat());
-        let picks =
-            if description.sizes.task == Task::Scan { "" } else { include_str!("picks.cuh") };
+        let picks = if description.sizes.task == Task::Scan {
+            ""
+        } else {
+            concat!(include_str!("picks.cuh"), include_str!("outlet.cuh"))
+        };
         let engine = [include_str!("spine.cuh"), include_str!("marks.cuh"), picks].concat();
         loop {
             let source = [&*definitions, &shape.definitions(), &engine, &files].concat();

@@ -1,5 +1,4 @@
 // Lists a strip's marked items in order, so that neighbouring lanes can write neighbouring results.
-#include "faults.cuh"
 
 // What a lane remembers of its row's marks.
 struct Marked {
@@ -65,16 +64,4 @@ class Picks {
 
   u16* list_;
   int count_;
-};
-
-// Where the number of picks goes. Mirrors `KernelOutlet` in `outlet.rs`.
-struct Outlet {
-  u64* count;
-  u64 capacity;
-  Reporter report;
-
-  DEVICE void close(u64 found) const {
-    *count = found;
-    if (found > capacity) report(kOutputTooSmall, found, capacity);
-  }
 };

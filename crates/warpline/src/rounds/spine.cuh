@@ -136,7 +136,7 @@ DEVICE void run_spine(Exchange<Node>& exchange, MailboxMemory* mailbox, Prefix<N
       const auto bounds = warp_down<kWarps>(node, tile, Join{});
       if (lane < kWarps) exchange.bounds[round % 2][lane] = bounds;
     }
-    sync_block();
+    sync_roles();
     Node node = {};
     if (step < rounds) {
       node = warp_up<kWarps>(exchange.totals[step % 2][lane % kWarps], Join{});

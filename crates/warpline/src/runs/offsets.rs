@@ -6,7 +6,7 @@ use crate::{
     Device, Error, Result,
     column::Column,
     device::Length,
-    gpu::{Argument, Gpu, Grid, Kernel, Marked, constants},
+    gpu::{Argument, BufferNumbers, Gpu, Grid, Kernel, constants},
 };
 
 const THREADS: usize = 256;
@@ -36,7 +36,7 @@ pub fn with_heads(
     device: &Device,
     offsets: Column<'_>,
     length: Length,
-    buffers: Marked,
+    buffers: BufferNumbers,
     work: impl FnOnce(*const u8) -> Result<()>,
 ) -> Result<()> {
     check(device, offsets, length.most)?;
@@ -64,7 +64,7 @@ pub unsafe fn check_on_gpu(
     length: Length,
     heads: *mut u8,
     is_bad: *mut u32,
-    buffers: Marked,
+    buffers: BufferNumbers,
 ) -> Result<()> {
     struct Checker(Kernel);
     let source = || constants! { kThreads: THREADS } + include_str!("offsets.cuh");

@@ -25,7 +25,7 @@ DEVICE void run_worker(Shared<Node>& shared, const Arguments& args, Prefix<Value
       newest.node = warp_up<kWarpSize>(thread_up(row, Join{}), Join{});
       if (lane == kWarpSize - 1) shared.exchange.totals[step % 2][warp] = newest.node;
     }
-    sync_block();
+    sync_roles();
     if (step >= kLag) {
       const u32 round = step - kLag;
       Vector* const stage = pipeline.stage(round);

@@ -8,7 +8,7 @@ use crate::{
     column::{ColumnMut, RawColumn},
     device::Length,
     error::check_length,
-    order::{Direction, Order},
+    order::{Order, Ordering},
     strided::Extent,
 };
 
@@ -31,14 +31,14 @@ use crate::{
 #[must_use = "a search does nothing until it is run"]
 pub struct Search {
     upper: bool,
-    direction: Direction,
+    ordering: Ordering,
     rows: Option<Extent>,
 }
 
 impl Search {
     /// Counts the items that come before each needle.
     pub fn lower_bound() -> Self {
-        Self { upper: false, direction: Direction::default(), rows: None }
+        Self { upper: false, ordering: Ordering::default(), rows: None }
     }
 
     /// Counts the items that do not come after each needle.
@@ -48,12 +48,12 @@ impl Search {
 
     /// Says that the array descends.
     pub fn descending(self) -> Self {
-        Self { direction: Direction { descending: true, ..self.direction }, ..self }
+        Self { ordering: Ordering { descending: true, ..self.ordering }, ..self }
     }
 
     /// Says that the array has its [NaNs last](crate::Sort::nans_last), and that the two zeros are equal.
     pub fn nans_last(self) -> Self {
-        Self { direction: Direction { nans_last: true, ..self.direction }, ..self }
+        Self { ordering: Ordering { nans_last: true, ..self.ordering }, ..self }
     }
 
     /// Takes the array as `count` sorted rows of `length` items. The needles are as many equal rows, and
@@ -89,7 +89,7 @@ impl Search {
         );
         places.kind.check_holds("places", extent.length)?;
         let job = Job {
-            order: Order::of::<T>(self.direction),
+            order: Order::of::<T>(self.ordering),
             upper: self.upper,
             sorted: sorted.view.as_ptr().cast(),
             needles: needles.view.as_ptr().cast(),

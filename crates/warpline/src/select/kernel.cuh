@@ -152,7 +152,7 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Parameters 
       const u64 last = kWritesRuns ? last_marked(route.start(step), newest.mask) : 0;
       if (is_last_lane) shared.exchange.totals[step % 2][warp] = {newest.so_far, last};
     }
-    sync_block();
+    sync_roles();
     if (step >= kLag) {
       const u32 round = step - kLag;
       const Bounds<Tally>& bounds = shared.exchange.bounds[round % 2][warp];

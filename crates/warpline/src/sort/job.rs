@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{column::Column, device::Length, gpu::Marked, order::Order, strided::word_bytes};
+use crate::{
+    column::Column, device::Length, gpu::BufferNumbers, order::Order, strided::word_bytes,
+};
 
 /// Everything in it is on the device that runs it, and borrowed until the call returns. An input and its
 /// output are either the same or apart.
@@ -16,7 +18,7 @@ pub struct Job<'a> {
     pub segments: Segments<'a>,
     /// Of a row, or by offsets of all the keys.
     pub length: Length,
-    pub buffers: Marked,
+    pub buffers: BufferNumbers,
 }
 
 // SAFETY: the pointers are to plain data, and threads that share a job write disjoint parts.

@@ -13,7 +13,7 @@ use crate::{
     column::{Column, Kind},
     device::Limit,
     error::check_length,
-    order::{Direction, Order},
+    order::{Order, Ordering},
     runs::offsets,
     strided::Extent,
 };
@@ -45,7 +45,7 @@ use crate::{
 #[derive(Debug)]
 #[must_use = "a sort does nothing until it is run"]
 pub struct Sort<'a> {
-    direction: Direction,
+    ordering: Ordering,
     bits: Option<Range<u32>>,
     parts: Parts<'a>,
     cargo: Option<Cargo<'a>>,
@@ -71,17 +71,17 @@ struct Cargo<'a> {
 impl<'a> Sort<'a> {
     /// Puts the least key first.
     pub fn ascending() -> Self {
-        Self { direction: Direction::default(), bits: None, parts: Parts::Whole, cargo: None }
+        Self { ordering: Ordering::default(), bits: None, parts: Parts::Whole, cargo: None }
     }
 
     /// Puts the greatest key first.
     pub fn descending() -> Self {
-        Self { direction: Direction { descending: true, nans_last: false }, ..Self::ascending() }
+        Self { ordering: Ordering { descending: true, nans_last: false }, ..Self::ascending() }
     }
 
     /// Orders floats as NumPy does: the two zeros are equal, and all NaNs are equal and last, in either direction.
     pub fn nans_last(self) -> Self {
-        Self { direction: Direction { nans_last: true, ..self.direction }, ..self }
+        Self { ordering: Ordering { nans_last: true, ..self.ordering }, ..self }
     }
 
     /// Compares only these bits, of which the lowest is 0. Each eight fewer save a pass. A signed key counts
@@ -150,7 +150,7 @@ impl<'a> Sort<'a> {
         let output = output.bytes();
         self.sort(
             device,
-            Order::of::<K>(self.direction),
+            Order::of::<K>(self.ordering),
             keys.bytes(),
             limit,
             Some(output.as_view()),
@@ -165,7 +165,7 @@ impl<'a> Sort<'a> {
     ) -> Result<()> {
         let LimitedMut { view: keys, limit } = keys.into();
         let keys = keys.as_view().bytes();
-        self.sort(device, Order::of::<K>(self.direction), keys, limit, Some(keys))
+        self.sort(device, Order::of::<K>(self.ordering), keys, limit, Some(keys))
     }
 
     /// Writes only the [`indices`](Self::indices), and not the sorted keys.
@@ -191,18 +191,12 @@ impl<'a> Sort<'a> {
         }
         let (Limited { view: keys, limit }, indices) = (keys.into(), indices.into());
         let sort = Sort {
-            direction: self.direction,
+            ordering: self.ordering,
             bits: self.bits.clone(),
             parts: self.parts,
             cargo: None,
         };
-        sort.indices(indices).sort(
-            device,
-            Order::of::<K>(self.direction),
-            keys.bytes(),
-            limit,
-            None,
-        )
+        sort.indices(indices).sort(device, Order::of::<K>(self.ordering), keys.bytes(), limit, None)
     }
 
     /// The output has been checked, and is borrowed exclusively.

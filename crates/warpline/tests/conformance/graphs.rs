@@ -4,7 +4,7 @@ use warpline::Error;
 
 use crate::{
     chain::Chain,
-    support::{devices, gpus, is_emulated},
+    support::{devices, gpu_options, gpus, is_emulated},
 };
 
 #[test]
@@ -59,5 +59,24 @@ fn a_capture_that_waits_allocates_or_frees_fails_and_harms_nothing() {
             assert!(matches!(error, Error::Capturing { .. }), "{error}");
         }
         assert_eq!(kept.to_vec().unwrap(), [7]);
+    }
+}
+
+#[test]
+fn another_librarys_capture_of_the_stream_is_noticed() {
+    for (options, name) in gpu_options() {
+        let owner = options.open(&name).unwrap();
+        // SAFETY: the owner outlives the guest, only this thread has either, and the buffers stay.
+        unsafe {
+            let guest = options.open_on_stream(&name, owner.gpu().unwrap().raw_stream()).unwrap();
+            let mut chain = Chain::new(&guest, 30_000).unwrap();
+            assert!(matches!(owner.capture(&mut chain, Chain::run), Err(Error::Capturing { .. })));
+            chain.run().and(chain.load(3)).unwrap();
+            let (mut graph, scratch) =
+                (owner.capture(&mut chain, Chain::run).unwrap(), guest.scratch_bytes());
+            guest.release_scratch();
+            assert_eq!(guest.scratch_bytes(), scratch);
+            graph.replay(&mut chain).and_then(|()| chain.check(3)).unwrap();
+        }
     }
 }

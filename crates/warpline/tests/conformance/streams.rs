@@ -123,11 +123,14 @@ fn pinned_transfers_are_in_the_streams_order_and_report_faults() {
 
         let mut marked = device.zeros(1).unwrap();
         let gather = Gather::new(items.slice(..1)).run(device, items.slice(..1), &mut marked);
+        let download = gather.and_then(|()| upload.wait()?.download(&marked));
+        assert_eq!(device.synchronize().is_err(), device.gpu().is_some());
+        drop(marked);
         assert!(matches!(
-            gather.and_then(|()| upload.wait()?.download(&marked)?.wait()),
+            download.and_then(|download| download.wait()),
             Err(Error::BadIndex { .. })
         ));
-        let error = device.pinned(0).unwrap().download(&marked).unwrap_err();
+        let error = device.pinned(0).unwrap().download(items.slice(..1)).unwrap_err();
         assert_eq!(error.to_string(), "`source` has 1 items, but only 0 are pinned");
         assert!(matches!(device.pinned::<u64>(usize::MAX / 4), Err(Error::OutOfMemory { .. })));
     }

@@ -57,15 +57,20 @@ def histogram(x: Array, bins: int | Array = 10, range: Range = None) -> tuple[Ar
     like = {"bool": "uint8", "bfloat16": "float32"}.get(name, name)
     if isinstance(bins, str):
         raise TypeError(f"bins={bins!r} is not supported: give a number or the edges")
-    if isinstance(bins, int | np.integer) and range is not None:
-        counter, edges = _even_bins(like, operator.index(bins), *range)
-    else:
-        if np.ndim(bins) == 0 and math.prod(x.shape):
-            ends = library.to_host(library.extremes(x)).astype(like)
-        else:
-            ends = np.empty(0, like)
-        edges = np.histogram_bin_edges(ends, library.to_host(bins) if np.ndim(bins) else bins)
+    if np.ndim(bins) > 0:
+        edges = np.histogram_bin_edges(np.empty(0, like), library.to_host(bins))
         counter = _counter(edges)
+    elif range is not None:
+        ends = (end if np.isscalar(end) else library.to_host(end)[()] for end in range)
+        counter, edges = _even_bins(like, operator.index(bins), *ends)
+    else:
+        extremes = library.to_host(library.extremes(x)) if math.prod(x.shape) else np.empty(0)
+        edges = np.histogram_bin_edges(extremes.astype(like), operator.index(bins))
+        counter = _counter(edges)
+    if name.endswith("int64") and edges.dtype.kind == "f":
+        # NumPy rounds them as it did the edges, which would otherwise miss the extremes.
+        exact, x = x, library.empty(x, x.shape, "float64")
+        library.assign(x, exact)
     counts = library.empty(x, (len(edges) - 1,), "int64")
     counter.count(library.export(x), library.export(counts), library.stream(x))
     return counts, library.from_host(x, edges.copy())
@@ -102,7 +107,8 @@ def _scan(x: Array, axis: int | None, dtype: DType, out: Array, multiply: bool) 
             raise TypeError("out must be the same kind of array as x")
         if out.shape != shape:
             raise ValueError(f"out has the shape {tuple(out.shape)}, but needs {tuple(shape)}")
-        dtype = out.dtype if dtype is None else dtype
+        if dtype is None:
+            dtype = library.promote(x.dtype, out.dtype)
     name = _NUMBERS[source] if dtype is None else _supported(library, dtype, _ACCUMULATORS)
 
     suits = out is not None and library.name(out.dtype) == name and library.dense(out) is out
@@ -121,8 +127,8 @@ def _scan(x: Array, axis: int | None, dtype: DType, out: Array, multiply: bool) 
 def _sort(x: Array, axis: int | None, indices: bool) -> Array:
     library, x = resolve(x)
     name = _supported(library, x.dtype, _REAL)
-    if axis is None:
-        x, axis = x.reshape(-1), 0
+    if axis is None or (indices and x.ndim == 0):
+        x, axis = x.reshape(-1), axis or 0
     axis = normalize_axis_index(axis, x.ndim)
     is_last = axis == x.ndim - 1
     x = library.dense(x if is_last else x.swapaxes(axis, -1))

@@ -17,6 +17,9 @@ class NumPy:
     def name(self, dtype: DType) -> str:
         return _numpy_name(dtype)
 
+    def promote(self, a: DType, b: DType) -> DType:
+        return np.promote_types(a, b)
+
     def dense(self, x: Array) -> Array:
         """The array itself, if it is contiguous and plain, or else a copy that is."""
         if x.flags.c_contiguous and x.flags.aligned and x.dtype.isnative:
@@ -65,7 +68,9 @@ class CuPy(NumPy):
         return x.__dlpack__(stream=-1)
 
     def stream(self, x: Array) -> int:
-        return self.module.cuda.get_current_stream(x.device.id).ptr
+        stream = self.module.cuda.get_current_stream(x.device.id)
+        _refuse_capture(stream.ptr != 0 and stream.is_capturing())
+        return stream.ptr
 
 
 class PyTorch(NumPy):
@@ -73,6 +78,11 @@ class PyTorch(NumPy):
         if isinstance(dtype, self.module.dtype):
             return str(dtype).removeprefix("torch.")
         return _numpy_name(dtype)
+
+    def promote(self, a: DType, b: DType) -> DType:
+        if self.module.bfloat16 in (a, b):
+            return self.module.promote_types(a, b)
+        return np.promote_types(self.name(a), self.name(b))
 
     def dense(self, x: Array) -> Array:
         if x.requires_grad:
@@ -100,9 +110,12 @@ class PyTorch(NumPy):
         if not x.is_cuda:
             return 0
         # The public way builds a `Stream`, which takes longer than the launch.
-        if raw := getattr(self.module._C, "_cuda_getCurrentRawStream", None):
-            return raw(x.get_device())
-        return self.module.cuda.current_stream(x.device).cuda_stream
+        raw = getattr(self.module._C, "_cuda_getCurrentRawStream", None)
+        stream = (
+            raw(x.get_device()) if raw else self.module.cuda.current_stream(x.device).cuda_stream
+        )
+        _refuse_capture(stream != 0 and self.module.cuda.is_current_stream_capturing())
+        return stream
 
     def extremes(self, x: Array) -> Array:
         if self.name(x.dtype) in ("uint16", "uint32", "uint64"):  # PyTorch has no `min` of these.
@@ -113,6 +126,11 @@ class PyTorch(NumPy):
 NUMPY = NumPy(np)
 
 
+def _refuse_capture(is_capturing: bool) -> None:
+    if is_capturing:  # A replay could run beside another call, and share its scratch.
+        raise RuntimeError("warpline cannot be captured in a CUDA graph")
+
+
 @functools.cache
 def _numpy_name(dtype: DType) -> str:
     return np.dtype(dtype).name
@@ -120,6 +138,8 @@ def _numpy_name(dtype: DType) -> str:
 
 @functools.cache
 def _library_of(kind: type) -> NumPy | None:
+    if issubclass(kind, np.ma.MaskedArray):
+        raise TypeError("masked arrays are not supported: fill the array first")
     for name, array, library in ("torch", "Tensor", PyTorch), ("cupy", "ndarray", CuPy):
         if (module := sys.modules.get(name)) and issubclass(kind, getattr(module, array)):
             return library(module)

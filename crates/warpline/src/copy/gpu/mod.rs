@@ -7,7 +7,7 @@ use crate::{
     Result, Scan, View, ViewMut,
     column::{Column, Kind},
     device::Length,
-    gpu::{Gpu, Grid, Kernel, Marked, WORKSPACE_HEADER_BYTES, constants},
+    gpu::{BufferNumbers, Gpu, Grid, Kernel, WORKSPACE_HEADER_BYTES, constants},
     operator,
 };
 
@@ -65,7 +65,7 @@ struct Arguments {
     queue: usize,
     places: usize,
     totals: usize,
-    buffers: Marked,
+    buffers: BufferNumbers,
     ranges_per_warp: usize,
 }
 

@@ -39,6 +39,7 @@ DEVICE T fetch_add_global(T* to, T amount) {
 }
 DEVICE void raise_global(u64* to, u64 least) { atomicMax(to, least); }
 
+DEVICE void sync_block() { __syncthreads(); }
 DEVICE void fence_for_device() { __threadfence(); }
 DEVICE void fence_for_host() { __threadfence_system(); }
 
@@ -50,7 +51,7 @@ DEVICE void fence_for_host() { __threadfence_system(); }
 DEVICE void copy_bytes(void* to, const void* from, int bytes) { __builtin_memcpy(to, from, bytes); }
 
 // The hardware counts arriving warps, so they may come from different call sites.
-DEVICE void sync_block() { __syncthreads(); }
+DEVICE void sync_roles() { __syncthreads(); }
 
 // Lanes run in step, so only the compiler needs to be held back.
 DEVICE void sync_warp() {
@@ -131,8 +132,8 @@ DEVICE f16 to_f16(f32 x) {
 
 DEVICE void copy_bytes(void* to, const void* from, int bytes) { memcpy(to, from, bytes); }
 
-// Unlike __syncthreads, this lets the block's warps arrive from different call sites.
-DEVICE void sync_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
+// Unlike `sync_block`, this lets the block's warps arrive from different call sites.
+DEVICE void sync_roles() { asm volatile("barrier.sync 0;" ::: "memory"); }
 DEVICE void sync_warp() { __syncwarp(); }
 
 DEVICE u32 shuffle_word(u32 word, int lane) { return __shfl_sync(~0u, word, lane); }
@@ -140,19 +141,22 @@ DEVICE bool all_lanes(bool vote) { return __all_sync(~0u, vote); }
 DEVICE u64 lanes_where(bool vote) { return __ballot_sync(~0u, vote); }
 DEVICE u32 funnel_shift(u32 low, u32 high, int bits) { return __funnelshift_r(low, high, bits); }
 
-// `match.any` takes a turn for each distinct value, so eight votes are faster.
+// `match.any` takes a turn for each distinct value, so eight votes are faster. They keep the logic
+// unit busy, so a vote is inverted by multiplying, with a -1 that the compiler cannot see through.
 DEVICE u64 lanes_with(u32 byte) {
+  u32 below, rest;
+  asm("mov.u32 %0, %%lanemask_lt; mov.u32 %1, %%lanemask_ge;" : "=r"(below), "=r"(rest));
   u32 lanes = ~0u;
   UNROLL
-  for (int bit = 0; bit < 8; bit++) {
+  for (int bit = 1; bit < 256; bit *= 2) {
     u32 agreeing;
     asm volatile(
         "{ .reg .pred p;\n"
         "setp.ne.u32 p, %1, 0;\n"
         "vote.sync.ballot.b32 %0, p, -1;\n"
-        "@!p not.b32 %0, %0; }"
+        "@!p mad.lo.s32 %0, %0, %2, %2; }"
         : "=r"(agreeing)
-        : "r"(byte & 1 << bit));
+        : "r"(byte & bit), "r"(below | rest));
     lanes &= agreeing;
   }
   return lanes;

@@ -91,7 +91,7 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
       if (lane == kWarpSize - 1)
         shared.exchange.totals[step % 2][warp] = {newest.node.value, newest.starts.so_far};
     }
-    sync_block();
+    sync_roles();
     if (step >= kLag) {
       const u32 round = step - kLag;
       const u64 start = route.start(round);

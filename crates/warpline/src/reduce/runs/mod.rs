@@ -7,7 +7,7 @@ use super::Reduce;
 use crate::{
     Combine, Device, Element, Error, Limited, Operator, Result, ViewMut, Widen,
     error::check_length,
-    gpu::Marked,
+    gpu::BufferNumbers,
     op::Function,
     outlet::Outlet,
     runs::{ByKey, ByOffsets, Keys, offsets},
@@ -92,7 +92,7 @@ impl<'a, Op, A: Element, R: Keys, F> Reduce<'a, Op, A, R, F> {
         device: &Device,
         Limited { view: input, limit }: Limited<'_, I>,
         totals: &mut ViewMut<'_, O>,
-        buffers: Marked,
+        buffers: BufferNumbers,
     ) -> Result<Job<'a, Fused<I, F::Code, F::List, Op, O>, R::Boundary>>
     where
         Op: Combine<O, Accumulator = A>,

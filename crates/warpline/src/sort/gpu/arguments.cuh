@@ -64,9 +64,11 @@ struct Arguments {
     return {shift, u32(mask >> shift) & ((1u << digit_bits) - 1)};
   }
 
+  DEVICE bool makes_indices() const { return kWords == 1 && !from.values; }
+  DEVICE Word index(Span span, u64 at) const { return kByOffsets ? span.start + at : at; }
+
   // Word `w` of the value that is `at` places into a segment.
   DEVICE Word word(Span span, u64 at, int w) const {
-    if (kWords == 1 && !from.values) return kByOffsets ? span.start + at : at;
-    return from.values[(span.start + at) * kWords + w];
+    return makes_indices() ? index(span, at) : from.values[(span.start + at) * kWords + w];
   }
 };

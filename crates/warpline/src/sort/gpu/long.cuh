@@ -102,21 +102,25 @@ class Chain {
   // running or done.
   DEVICE Count look_back(u32 earlier_tiles) const {
     Count sum = 0;
-    for (u32 seen = 0;;) {
+    u32 seen = 0;
+    bool is_done = false;
+
+    do {
       Count states[kWindow];
       UNROLL
-      for (int k = 0; k < kWindow; k++)
-        states[k] = seen + k < earlier_tiles
-                        ? load_relaxed(state_ - u64(seen) * kDigits - (k + 1) * kDigits)
-                        : 0;
+      for (int k = 0; k < kWindow; k++) {
+        const bool is_wanted = !is_done && seen + k < earlier_tiles;
+        states[k] = is_wanted ? load_relaxed(state_ - u64(seen) * kDigits - (k + 1) * kDigits) : 0;
+      }
+      bool goes_on = true;
       UNROLL
       for (const Count state : states) {
-        const u32 tag = state >> kTagAt;
-        if (tag != kCountTag && tag != end_tag_) break;
-        sum += state << 2 >> 2, seen++;
-        if (tag == end_tag_) return sum;
+        const u32 tag = goes_on ? state >> kTagAt : 0;
+        goes_on = tag == kCountTag, is_done |= tag == end_tag_;
+        sum += goes_on || tag == end_tag_ ? state << 2 >> 2 : 0, seen += goes_on;
       }
-    }
+    } while (!all_lanes(is_done));
+    return sum;
   }
 
  private:
@@ -128,18 +132,23 @@ class Chain {
 
 DEVICE void load_words(const Arguments& args, Seat seat, int w, Word (&words)[kItems]) {
   const int first = Tile::first_place(kItems), left = seat.count() - first;
-  UNROLL
-  for (int k = 0; k < kItems; k++) {
-    if (k * kWarpSize < left)
-      words[k] = args.word(seat.span, seat.first() + first + k * kWarpSize, w);
+  const u64 at = seat.first() + first;
+  if (args.makes_indices()) {
+    UNROLL
+    for (int k = 0; k < kItems; k++) words[k] = args.index(seat.span, at) + k * kWarpSize;
+    return;
   }
+  const Word* const from = args.from.values + (seat.span.start + at) * kWords + w;
+  UNROLL
+  for (int k = 0; k < kItems; k++)
+    words[k] = k * kWarpSize < left ? from[k * kWarpSize * kWords] : 0;
 }
 
 DEVICE void sweep_tile(const Arguments& args, u32 pass, Seat seat, Chain chain) {
   Tile& tile = Tile::of_block();
   const Digit digit = args.digit(pass);
   Key keys[kItems];
-  Word words[kItems] = {};
+  Word words[kItems];
   load_keys(args.from.keys + seat.span.start + seat.first(), seat.count(), kItems, keys);
   if (kWords) load_words(args, seat, 0, words);
 

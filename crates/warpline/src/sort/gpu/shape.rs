@@ -48,7 +48,7 @@ impl Workload {
         let registers = self.0.div_ceil(4) + self.1.div_ceil(4);
         let mut knobs = Knobs {
             threads: 256,
-            items: [32, 24, 16, 12][registers - 1],
+            items: [32, 20, 12, 8][registers - 1],
             blocks_per_processor: 3,
             window: 4,
         };

@@ -27,8 +27,10 @@ struct Tile {
     return *static_cast<Tile*>(shared_memory());
   }
 
-  // Each of the first threads looks after the digit of its own number.
-  static DEVICE bool has_digit() { return kThreads == kDigits || thread_index() < kDigits; }
+  // Each of the first threads looks after the digit of its own number. Whole warps ask.
+  static DEVICE bool has_digit() {
+    return kThreads == kDigits || warp_index() < kDigits / kWarpSize;
+  }
 
   // The place of this thread's first key, if each has `items`.
   static DEVICE int first_place(int items) {
@@ -40,7 +42,7 @@ struct Tile {
   DEVICE Number sum_before(Number own) {
     const u32 warp = u32(thread_index()) / kWarpSize;
     Number sum = sum_so_far(own);
-    if (has_digit() && lane_index() == kWarpSize - 1) warp_sums[warp] = sum;
+    if (thread_index() < kDigits && lane_index() == kWarpSize - 1) warp_sums[warp] = sum;
     sync_block();
     UNROLL
     for (u32 earlier = 0; earlier + 1 < kDigits / kWarpSize; earlier++)
@@ -83,6 +85,9 @@ struct Tile {
   template <class Ranked>
   DEVICE void rank(const Key (&own)[kItems], int items, Digit digit, Ranked ranked) {
     u32* const counters = cursors[u32(thread_index()) / kWarpSize];
+    // To the compiler this is another digit, so it does not keep a register for each key's since
+    // `count`.
+    digit.shift = from_lane(digit.shift, 0);
     const Lanes earlier = (Lanes(1) << lane_index()) - 1, later = ~earlier << 1;
     UNROLL
     for (int k = 0; k < kItems; k++) {
