@@ -29,10 +29,16 @@ pub fn benchmarks() -> Vec<Benchmark> {
 
 pub fn tuning() -> Benchmark {
     let cases = "
-        Order   Length  Table
-        random  2^24    2^24
-        rising  2^26    2^26";
-    benchmark().axis(Axis::texts("Task{ct}", ["gather", "scatter"])).zip(table(cases))
+        Task{ct}  Fit{ct}  Order   Length  Table
+        gather    any      random  2^24    2^16
+        gather    any      rising  2^26    2^26
+        scatter   any      random  2^24    2^24
+        scatter   any      rising  2^26    2^26
+        search    cached   random  2^24    2^12
+        search    cached   random  2^22    2^20
+        search    long     random  2^22    2^26
+        search    long     rising  2^24    2^26";
+    benchmark().zip(table(cases))
 }
 
 fn benchmark() -> Benchmark {

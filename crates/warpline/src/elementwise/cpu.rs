@@ -63,8 +63,10 @@ unsafe fn sweep<U: Update<N>, const N: usize, const DENSE: bool>(
             // SAFETY: as above.
             unsafe {
                 U::Items::read(&mut items, |k| place(k, U::ROLES[k].reads() && !is_fixed(k)));
-                let mut numbers: [_; N] =
-                    array::from_fn(|k| starts[k].wrapping_offset(step * inc(k)).addr() as u64);
+                // A number that is known to be below 2^63 is far cheaper to convert.
+                let mut numbers: [_; N] = array::from_fn(|k| {
+                    starts[k].wrapping_offset(step * inc(k)).addr() as u64 & u64::MAX >> 1
+                });
                 let numbers = numbers.as_mut_ptr();
                 U::Items::read(&mut items, |k| {
                     (U::ROLES[k] == Role::Place).then_some(numbers.add(k).cast())

@@ -12,7 +12,7 @@ use crate::{
 
 pub const MOST_OPERANDS: usize = 8;
 /// Under a limit a block takes so many turns, so that few blocks start only to find nothing.
-const LIMITED_TURNS: usize = 16;
+const LIMITED_TURNS: usize = 8;
 /// Larger units are read item by item.
 const MOST_UNIT_BYTES: usize = 64;
 const LINE_BYTES: usize = 128;
@@ -132,7 +132,7 @@ impl Shape {
         let depth = match units < ROUNDS_FOR_DEPTH * card.processors * threads {
             true => 1,
             false => {
-                round_down(knobs.bytes_in_flight / (items * workload.bytes_read.max(size))).min(8)
+                round_down(knobs.bytes_in_flight / (items * workload.bytes_read.max(1))).min(8)
             }
         };
         let turns = if is_limited

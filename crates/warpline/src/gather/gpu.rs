@@ -93,7 +93,10 @@ fn launch(gpu: &Gpu, job: &Job<'_>, step: Step, claims: *mut u8) -> Result<()> {
         has_rows: job.extent.rows > 1,
     };
     let (knobs, kernel) =
-        gpu.prepare_tuned(Workload(job.way, job.word_bytes), DEFAULTS, |knobs| {
+        gpu.prepare_tuned(Workload(job.way, job.word_bytes), DEFAULTS, |mut knobs| {
+            if job.count.most * words < 2048 * gpu.card().processors {
+                knobs.depth = 1;
+            }
             Ok((knobs, gpu.programs().get((variant, knobs), || variant.compile(gpu, knobs))?))
         })?;
     let most_blocks = gpu.card().processors * knobs.threads_per_processor / knobs.threads;

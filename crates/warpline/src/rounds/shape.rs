@@ -100,9 +100,15 @@ impl Shape {
         // third round gains a few percent, but not for bytes, which are bound by instructions, and
         // the portable path cannot spare the memory.
         let lag = 2 + usize::from(workload.bulk && workload.sizes.widest() > 1);
-        let (threads, ahead) =
-            (usual.threads << u8::from(has_room), 1 + usize::from(workload.bulk));
-        Self::fitted(card, workload, Knobs { threads, lag, ahead, ..usual }).knobs
+        let ahead = 1 + usize::from(workload.bulk);
+        // Writing picks is a chain of short waits, which takes twice the warps to hide.
+        let splits =
+            workload.sizes.task != Task::Scan && usual.blocks_per_processor == 1 && usual.items > 1;
+        let (threads, items) = (
+            usual.threads << u8::from(has_room || splits),
+            usual.items >> u8::from(splits && !has_room),
+        );
+        Self::fitted(card, workload, Knobs { threads, items, lag, ahead, ..usual }).knobs
     }
 
     pub fn tuned(card: &Card, workload: Workload, knobs: Knobs) -> Result<Self> {
@@ -167,7 +173,7 @@ impl Shape {
             kBlocksPerProcessor: blocks_per_processor,
             kLag: lag,
             kStages: lag + ahead,
-            kStageBytes: self.stage_bytes(self.sizes.input.max(self.sizes.output)),
+            kStageBytes: self.stage_bytes(self.sizes.staged()),
             kPickSlots: self.pick_slots(),
             kSharedBytes: self.shared_bytes(),
         }
@@ -200,9 +206,8 @@ impl Shape {
 
     /// At least `sizeof(Shared)`, which the kernel asserts.
     fn shared_bytes(&self) -> usize {
-        let (Knobs { threads, lag, ahead, .. }, Sizes { input, output, key, .. }) =
-            (self.knobs, self.sizes);
-        let stages = (lag + ahead) * self.stage_bytes(input.max(output))
+        let (Knobs { threads, lag, ahead, .. }, key) = (self.knobs, self.sizes.key);
+        let stages = (lag + ahead) * self.stage_bytes(self.sizes.staged())
             + self.stage_bytes(key.unwrap_or(0));
         let barriers = (8 * (lag + ahead + 1)).next_multiple_of(16);
         // Two sets of a total and of bounds, which are two nodes and a flag.
@@ -216,6 +221,12 @@ impl Sizes {
     pub fn scan_node(&self) -> usize {
         (self.value.next_multiple_of(4) + self.key.map_or(0, |_| 4))
             .next_multiple_of(self.value_alignment)
+    }
+
+    /// The widest of what passes through the items' stages.
+    fn staged(&self) -> usize {
+        let key = self.key.filter(|_| self.task == Task::ReduceRuns);
+        self.input.max(self.output).max(key.unwrap_or(0))
     }
 
     fn widest(&self) -> usize {

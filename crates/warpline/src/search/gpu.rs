@@ -8,11 +8,24 @@ use crate::{
 };
 
 const THREADS: usize = 256;
-/// So many needles a thread follows at once, if there are enough for the whole card.
-const DEPTH: usize = 4;
-const BLOCKS_PER_PROCESSOR: usize = 64;
-/// The steps whose items a block fetches once, if it has many needles for one row.
-const NEAR_STEPS: usize = 11;
+/// It bounds those that start only to find that a limit has left them nothing.
+const MOST_BLOCKS: usize = 1 << 13;
+/// With fewer needles for each processor, a thread takes one and no steps are fetched.
+const MANY_NEEDLES: usize = 8192;
+/// Up to this size a row stays in the caches, and more loads in flight help.
+const CACHED_BYTES: usize = 4 << 20;
+
+crate::knobs! {
+    #[derive(Eq, Hash)]
+    struct Knobs for "search" {
+        /// The needles that a thread follows at once.
+        depth: usize = [1, 2, 4],
+        /// The steps whose items a block fetches once, if all its needles are for one row.
+        near_steps: usize = [0, 8, 10, 11, 12],
+        /// The needles that a block takes, to repay that.
+        block_needles: usize = [1024, 4096, 8192, 32768],
+    }
+}
 
 /// Mirrors `Arguments` in `kernel.cuh`.
 #[derive(Clone, Copy)]
@@ -28,22 +41,28 @@ struct Arguments {
 
 pub fn search(gpu: &Gpu, job: &Job) -> Result<()> {
     let &Job { order, upper, sorted, needles, row_needles, row_length, count, places } = job;
-    let (most_blocks, has_rows) =
-        (BLOCKS_PER_PROCESSOR * gpu.card().processors, row_needles < count.most);
-    let is_large = count.most >= most_blocks * THREADS / 2;
-    let (depth, near_steps) =
-        if is_large { (DEPTH, if has_rows { 0 } else { NEAR_STEPS }) } else { (1, 0) };
-    let is_long = row_length.most >= 1 << 32;
-    let kernel = gpu.programs().get((order, upper, places.kind, depth, has_rows, is_long), || {
-        let constants = constants! { kThreads: THREADS, kDepth: depth, kNearSteps: near_steps, kUpper: upper, kHasRows: has_rows, kIsLong: is_long };
-        let (order, place, kernel) = (order.definitions(), places.kind.name(), include_str!("kernel.cuh"));
-        gpu.compile(format!("{order}using Place = {place};\n{constants}{kernel}"))?.kernel(c"search")
+    let (has_rows, is_long) = (row_needles < count.most, row_length.most >= 1 << 32);
+    // Saved profiles go by these names, so they must not change.
+    let (workload, depth) = if row_length.most * order.bytes <= CACHED_BYTES {
+        ("cached rows", 4)
+    } else {
+        ("long rows", 1)
+    };
+    let (knobs, kernel) = gpu.prepare_tuned(workload, Knobs { depth, near_steps: 11, block_needles: 8192 }, |usual| {
+        let knobs = match count.most < MANY_NEEDLES * gpu.card().processors {
+            true => Knobs { depth: 1, near_steps: 0, block_needles: THREADS },
+            false => Knobs { near_steps: if has_rows { 0 } else { usual.near_steps }, ..usual },
+        };
+        let compile = || {
+            let constants = constants! { kThreads: THREADS, kDepth: knobs.depth, kNearSteps: knobs.near_steps, kUpper: upper, kHasRows: has_rows, kIsLong: is_long };
+            let (order, place, kernel) = (order.definitions(), places.kind.name(), include_str!("kernel.cuh"));
+            gpu.compile(format!("{order}using Place = {place};\n{constants}{kernel}"))?.kernel(c"search")
+        };
+        Ok((knobs, gpu.programs().get((order, upper, places.kind, knobs, has_rows, is_long), compile)?))
     })?;
-    // A block that fetches the first steps must have enough needles to repay that.
-    let turns = if near_steps > 0 { 8 } else { 1 };
-    let blocks = count.most.div_ceil(THREADS * depth * turns).min(most_blocks);
-    let grid =
-        Grid::new(blocks as u32, THREADS as u32).shared_bytes((order.bytes << near_steps) as u32);
+    let blocks = count.most.div_ceil(knobs.block_needles).min(MOST_BLOCKS);
+    let grid = Grid::new(blocks as u32, THREADS as u32)
+        .shared_bytes((order.bytes << knobs.near_steps) as u32);
     let arguments =
         Arguments { sorted, needles, places: places.start, row_needles, row_length, count };
     // SAFETY: that is the kernel's parameter, for a job that has been checked.

@@ -11,6 +11,17 @@ constexpr u64 kSlots = 1 << 25;
 
 DEVICE u64 warp_in_grid() { return u64(block_index()) * (kThreads / kWarpSize) + warp_index(); }
 
+// Calls `visit` with this warp's numbers from `first` on, whose ranges start before `end`.
+template <class Visit>
+DEVICE void for_turns(const Arguments& arguments, u64 first, u64 end, Visit visit) {
+  UNROLL_IF(false)
+  for (u64 warp = first + warp_in_grid(); warp * arguments.ranges_per_warp < end;
+       warp += u64(block_count()) * (kThreads / kWarpSize)) {
+    visit(warp);
+    if (!kLimited) return;
+  }
+}
+
 // Every lane brings a piece, which may be empty. Each group of lanes moves `kDepth` at a time.
 template <class Word, int kLanes, int kBytes, int kDepth>
 DEVICE void move_pieces(Piece own) {
@@ -47,18 +58,14 @@ KERNEL(kThreads, 1) measure(const Arguments given) {
   const Arguments arguments = given.limited();
   if (arguments.count == 0 && arguments.offsets && block_index() + thread_index() == 0)
     arguments.offsets[0] = 0;
-  const u64 warp = warp_in_grid(), total = sum_so_far(read_range(arguments, warp).length);
   // One more follows the last warp's, to become the total of all.
-  const bool has_slot =
-      warp * arguments.ranges_per_warp < arguments.count + arguments.ranges_per_warp;
-  if (lane_index() == kWarpSize - 1 && has_slot) arguments.totals[warp] = total;
+  for_turns(arguments, 0, arguments.count + arguments.ranges_per_warp, [&](u64 warp) {
+    const u64 total = sum_so_far(read_range(arguments, warp).length);
+    if (lane_index() == kWarpSize - 1) arguments.totals[warp] = total;
+  });
 }
 
-KERNEL(kThreads, kBlocksPerProcessor) copy_short(const Arguments given) {
-  let_next_kernel_start();
-  const Arguments arguments = given.limited();
-  const u64 warp = arguments.first / arguments.ranges_per_warp + warp_in_grid();
-  if (warp * arguments.ranges_per_warp >= arguments.end) return;
+DEVICE void copy_ranges(const Arguments& arguments, u64 warp) {
   Range range = read_range(arguments, warp);
   if (range.is_bad) raise_global(&arguments.status->first_bad, ~range.index);
   if (kPacks) pack(arguments, warp, range);
@@ -73,6 +80,13 @@ KERNEL(kThreads, kBlocksPerProcessor) copy_short(const Arguments given) {
       choose(is_tiny, Piece::of<u32>(from, to, bytes), Piece{}));
   move_pieces<Vector, kWarpSize, kMediumBytes, kMediumDepth>(
       choose(is_medium, Piece::of<Vector>(from, to, bytes), Piece{}));
+}
+
+KERNEL(kThreads, kBlocksPerProcessor) copy_short(const Arguments given) {
+  let_next_kernel_start();
+  const Arguments arguments = given.limited();
+  for_turns(arguments, arguments.first / arguments.ranges_per_warp, arguments.end,
+            [&](u64 warp) { copy_ranges(arguments, warp); });
 }
 
 // The last of the queued ranges, from `low` on, whose first tile is not after this one. The lanes

@@ -14,6 +14,9 @@ use crate::{
 /// It bounds the queue.
 const RANGES_PER_LAUNCH: usize = 1 << 24;
 
+/// Under a limit a warp of a large launch takes so many turns, so that few start only to find nothing.
+const LIMITED_TURNS: usize = 8;
+
 crate::knobs! {
     #[derive(Eq, Hash)]
     struct Knobs for "copy" {
@@ -86,7 +89,10 @@ pub(super) fn copy(gpu: &Gpu, job: &Job) -> Result<()> {
     let even_share = count / (card.processors * warps_per_processor);
     let ranges_per_warp = even_share.clamp(4, card.warp_size).next_power_of_two();
     let grid = |ranges: usize| {
-        let warps = ranges.div_ceil(ranges_per_warp);
+        let warps = ranges.div_ceil(
+            ranges_per_warp
+                * if form.is_limited && ranges >= RANGES_PER_LAUNCH { LIMITED_TURNS } else { 1 },
+        );
         Grid::new((warps * card.warp_size).div_ceil(threads) as u32, threads as u32)
     };
     let (slots, totals) = (count.min(RANGES_PER_LAUNCH), count.div_ceil(ranges_per_warp) + 1);
@@ -168,6 +174,7 @@ fn columns<'a>(job: &Job<'a>) -> (Option<Column<'a>>, Option<Column<'a>>) {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Form {
     kinds: [Kind; 4],
+    is_limited: bool,
     packs: bool,
     takes_rows: bool,
     by_pointers: bool,
@@ -188,6 +195,7 @@ impl Form {
         let kinds = [origins, starts, Some(job.lengths.kind), job.offsets().map(|it| it.kind)];
         Self {
             kinds: kinds.map(|kind| kind.unwrap_or(Kind::U32)),
+            is_limited: job.count.is_limited(),
             packs: target_starts.is_none(),
             takes_rows: matches!(job.origin, Origin::Rows(_)),
             by_pointers: matches!(job.origin, Origin::Pointers(_)),
@@ -206,6 +214,7 @@ impl Form {
             kPieceBytes: knobs.piece_bytes,
             kPiecesPerTile: knobs.pieces_per_tile,
             kItemBytes: self.value_bytes.unwrap_or(1),
+            kLimited: self.is_limited,
             kPacks: self.packs,
             kTakesRows: self.takes_rows,
             kByPointers: self.by_pointers,

@@ -35,7 +35,7 @@ struct Arguments {
 
   DEVICE Arguments limited() const {
     Arguments cut = *this;
-    cut.count = ranges.get(), cut.end = least(end, cut.count);
+    cut.count = kLimited ? ranges.get() : ranges.most, cut.end = least(end, cut.count);
     return cut;
   }
 };

@@ -54,14 +54,19 @@ class FirstBad {
   DEVICE void close(Found found) {
     sync_block();
     if (thread_index() > 0) return;
-    fence_for_device();  // Releases this block's notes to the second fence of the last block.
-    if (fetch_add_global(&blocks_done_, 1u) + 1 < block_count()) return;
+    // A fence empties the processor's L1, so only a launch with a fault has any.
+    const bool has_notes = load_relaxed(&inverted_) != 0;
+    if (has_notes) fence_for_device();  // Releases them to the second fence of the last block.
+    const u64 own = u64(has_notes) << 32 | 1, all = fetch_add_global(&blocks_, own) + own;
+    if (u32(all) < block_count()) return;
+    store_relaxed(&blocks_, 0ull);
+    if (all >> 32 == 0) return;
     fence_for_device();
-    if (const u64 inverted = load_relaxed(&inverted_)) found(~inverted);
-    inverted_ = 0, blocks_done_ = 0;
+    found(~load_relaxed(&inverted_));
+    store_relaxed(&inverted_, 0ull);
   }
 
  private:
   u64 inverted_;
-  u32 blocks_done_;
+  u64 blocks_;  // those that are done, and above them those that saw notes
 };

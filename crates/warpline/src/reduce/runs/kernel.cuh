@@ -24,10 +24,20 @@ struct ByKey {
 
   DEVICE void open(const Arguments&, Value) const {}
   DEVICE u64 end() const { return outlet.capacity + 1; }
-  DEVICE Key key(const Arguments& args, u64 place) const { return args.keys[place]; }
 
-  DEVICE void write(const Arguments& args, u64 runs, u64, Output total, Key key) const {
-    if (runs < outlet.capacity) run_keys[runs] = key;
+  // The stage is free to pass the keys from lanes' rows to the runs' order.
+  DEVICE void write_keys(const Picks& picks, u64 runs, Vector* stage,
+                         const Key (&keys)[kItems]) const {
+    if (picks.count() == 0) return;
+    sync_warp();
+    KeyStrip::write_row(stage, keys);
+    sync_warp();
+    picks.copy<kIsNarrow<Key> ? 4 : 1>(
+        runs, outlet.capacity, [&](u32 rank) { return KeyStrip::read_item(stage, picks[rank]); },
+        [&](u64 run, Key key) { run_keys[run] = key; });
+  }
+
+  DEVICE void write(const Arguments& args, u64 runs, u64, Output total) const {
     if (runs > 0) args.output[runs - 1] = total;
   }
 
@@ -46,9 +56,9 @@ struct ByOffsets {
     });
   }
   DEVICE u64 end() const { return ~0ull; }
-  DEVICE Key key(const Arguments&, u64) const { return {}; }
+  DEVICE void write_keys(const Picks&, u64, Vector*, const Key (&)[kItems]) const {}
 
-  DEVICE void write(const Arguments& args, u64 runs, u64 place, Output total, Key = {}) const {
+  DEVICE void write(const Arguments& args, u64 runs, u64 place, Output total) const {
     if (runs == 0) return;
     // Each earlier boundary but the first item's has an offset of its own.
     const u64 at = offsets.first_near(place, runs - 1);
@@ -72,10 +82,10 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
   struct Summary {
     Node node;
     Marked starts;
+    Key keys[kItems];  // By the time that their places are known, they would have left L2.
   };
   struct Boundary {
     Output total;
-    Key key;
     u32 at;
   };
   Delay<Summary, kLag> summaries;
@@ -84,7 +94,7 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
     Node row[kItems];
     Summary newest = {};
     if (step < share.rounds) {
-      newest.starts = Marked::among(marks.take(step), route.count(step));
+      newest.starts = Marked::among(marks.take(step, newest.keys), route.count(step));
       pipeline.take(step);
       read_leaves(pipeline.stage(step), newest.starts.mask, init, given, row);
       newest.node = warp_up<kWarpSize>(thread_up(row, Join{}), Join{});
@@ -96,7 +106,7 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
       const u32 round = step - kLag;
       const u64 start = route.start(round);
       Vector* const stage = pipeline.stage(round);
-      const auto [node, starts] = summaries.oldest();
+      const auto [node, starts, keys] = summaries.oldest();
       const Bounds<Tally> strip = shared.exchange.bounds[round % 2][warp];
       const auto bounds = warp_down<kWarpSize>(
           node, {{strip.before.value.node(), true}, strip.after.node()}, Join{});
@@ -112,9 +122,10 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
           runs, sink.end(),
           [&](u32 rank) {
             const u32 at = picks[rank];
-            return Boundary{OutputStrip::read_item(stage, at), sink.key(args, start + at), at};
+            return Boundary{OutputStrip::read_item(stage, at), at};
           },
-          [&](u64 runs, Boundary it) { sink.write(args, runs, start + it.at, it.total, it.key); });
+          [&](u64 runs, Boundary it) { sink.write(args, runs, start + it.at, it.total); });
+      sink.write_keys(picks, runs, stage, keys);
       pipeline.fence();
     }
     pipeline.advance(step);

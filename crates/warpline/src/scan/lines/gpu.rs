@@ -30,7 +30,7 @@ crate::knobs! {
         /// Of the columns that one tile spans, where they are long.
         span_bytes: usize = [64, 128, 256, 512],
         /// A bound on the registers.
-        threads_per_processor: usize = [512, 768, 1024, 1536],
+        threads_per_processor: usize = [512, 768, 1024, 1280, 1536],
     }
 }
 

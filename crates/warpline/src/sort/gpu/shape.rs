@@ -20,11 +20,12 @@ crate::knobs! {
     #[derive(Eq, Hash)]
     pub struct Knobs for "sort" {
         threads: usize = [256, 384, 512],
-        items: usize = [4, 6, 8, 12, 16, 20, 24, 28, 32, 40],
+        items: usize = [4, 6, 8, 12, 16, 20, 24, 28, 32, 40, 48],
         /// A bound on the registers.
         blocks_per_processor: usize = [1, 2, 3, 4],
         /// So many earlier tiles are asked at once.
         window: usize = [1, 2, 4, 8],
+        prefetches: bool = [false, true],
     }
 }
 
@@ -48,12 +49,13 @@ impl Workload {
         let registers = self.0.div_ceil(4) + self.1.div_ceil(4);
         let mut knobs = Knobs {
             threads: 256,
-            items: [32, 20, 12, 8][registers - 1],
-            blocks_per_processor: 3,
+            items: [40, 32, 20, 16][registers - 1],
+            blocks_per_processor: 2,
             window: 4,
+            prefetches: true,
         };
-        while self.tile_bytes(card, knobs) > card.shared_bytes_per_block {
-            knobs.items -= 4;
+        while self.tile_bytes(card, knobs) > card.shared_bytes_among(2) && knobs.items > 8 {
+            knobs.items -= if knobs.items > 32 { 8 } else { 4 };
         }
         knobs
     }
@@ -152,6 +154,7 @@ impl Shape {
             kItems: self.knobs.items,
             kBlocksPerProcessor: self.knobs.blocks_per_processor,
             kWindow: self.knobs.window,
+            kPrefetches: self.knobs.prefetches,
             kWordBytes: self.word_bytes.max(1),
             kWords: self.words,
             kByOffsets: self.by_offsets,

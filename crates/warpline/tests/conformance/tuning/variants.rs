@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{
     __private::{Space, Tuner},
-    BatchCopy, Bins, Device, Error, Gather, Histogram, Reduce, Scan, Select, Sort,
+    BatchCopy, Bins, Device, Error, Gather, Histogram, Reduce, Scan, Search, Select, Sort,
     blas::{self, Layout},
     op::Sum,
 };
@@ -206,6 +206,25 @@ fn gather() {
             &Vec::from_iter(indices.iter().map(|&at| table[usize::from(at)])),
             device,
         );
+        Ok(())
+    });
+}
+
+#[test]
+fn search() {
+    sample(|device, rng, length| {
+        let (items, needles, mut places) =
+            (random::<u32>(rng, 70_001), random::<u32>(rng, length), device.zeros(length)?);
+        Search::lower_bound().run(
+            device,
+            &device.upload(&items)?,
+            &device.upload(&needles)?,
+            &mut places,
+        )?;
+        let want = needles
+            .iter()
+            .map(|needle| warpline_oracle::bisect(&items, |item| item < needle) as u32);
+        assert_identical(&places.to_vec()?, &want.collect::<Vec<_>>(), device);
         Ok(())
     });
 }

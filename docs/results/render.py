@@ -1,0 +1,178 @@
+"""Writes `docs/performance.md` and the README's chart from the runs and the text in this folder.
+
+With `--check`, it fails if either is out of date.
+"""
+
+import gzip
+import json
+import sys
+from dataclasses import dataclass
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from statistics import geometric_mean
+from string import Template
+from typing import Any
+
+FOLDER = Path(__file__).parent
+# Below this speed-up a case counts as lost. Two runs differ by about as much.
+TIE = 0.98
+
+# A label, a benchmark, and the axes' values that pick one case.
+HEADLINES = [
+    ("Scan, 2^28 f32", "scan_sizes", "T=F32 Elements=2^28"),
+    ("Scan, 2^28 u8", "scan_sizes", "T=U8 Elements=2^28"),
+    ("Reduce, 2^28 f32", "reduce", "T=F32 Length=2^28"),
+    ("Select half of 2^28 u32", "select", "Task=flagged Spacing=2 Length=2^28"),
+    ("Reduce by key, 2^28 u32", "select", "Task=reduce_by_key Spacing=128 Length=2^28"),
+    ("Sort, 2^28 u32", "sort", "Key=U32 Value=none Length=2^28"),
+    ("Sort, 64 rows of 128,000 bf16", "sort_rows", "Key=BF16"),
+    ("Histograms, 2^28 f32 pixels", "histogram", "T=F32 Pixels=2^28 Bins=2^11 Samples=uniform"),
+    ("Copy, 100,000 tiny ranges", "copy", "Tiny=100000 Item=1 Order=packed Call=ranges"),
+]
+
+
+@dataclass
+class Case:
+    benchmark: str
+    axes: dict[str, str]
+    seconds: float
+    share: float | None
+    speed_up: float | None
+
+    def has(self, settings: str) -> bool:
+        return all(self.axes[k] == v for k, v in (pair.split("=") for pair in settings.split()))
+
+    def figures(self) -> list[str]:
+        unit, scale = ("ms", 1e3) if self.seconds >= 1e-3 else ("us", 1e6)
+        share = f"{self.share:.0%}" if self.share else ""
+        return [f"{self.seconds * scale:.4g} {unit}", share, times(self.speed_up)]
+
+
+def times(ratio: float | None) -> str:
+    return f"{ratio:.2f}x" if ratio else ""
+
+
+def spelled(value: str) -> str:
+    number = int(value) if value.isdigit() else 0
+    return f"2^{number.bit_length() - 1}" if number >= 1024 and number.bit_count() == 1 else value
+
+
+def case_of(benchmark: str, state: dict[str, Any]) -> Case:
+    values = {it["tag"]: it["data"][0]["value"] for it in state["summaries"]}
+    seconds = float(values.get("nv/cold/time/gpu/median") or values["nv/cpu_only/time/cpu/median"])
+    limit = values.get("warpline/limit/time/median")
+    speed_ups = [float(value) for tag, value in values.items() if tag.endswith("/speed_up")]
+    axes = {it["name"].partition("{")[0]: spelled(it["value"]) for it in state["axis_values"]}
+    share = float(limit) / seconds if limit else None
+    return Case(benchmark, axes, seconds, share, min(speed_ups, default=None))
+
+
+def read(name: str) -> list[Case]:
+    run = json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
+    states = [(it["name"], state) for it in run["benchmarks"] for state in it["states"]]
+    return [case_of(name, state) for name, state in states if not state["is_skipped"]]
+
+
+def table(head: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows])
+
+
+def by_benchmark(cases: list[Case]) -> list[tuple[str, list[Case]]]:
+    return [(name, list(group)) for name, group in groupby(cases, lambda case: case.benchmark)]
+
+
+def varying(case: Case, group: list[Case]) -> str:
+    return ", ".join(f"{k}={v}" for k, v in case.axes.items() if any(it.axes[k] != v for it in group))
+
+
+def summary(cases: list[Case]) -> str:
+    rows = []
+    for name, group in by_benchmark(cases):
+        shares = [case.share for case in group if case.share]
+        ups = [case.speed_up for case in group if case.speed_up]
+        span = f"{min(shares):.0%} to {max(shares):.0%}" if shares else ""
+        figures = [geometric_mean(ups), min(ups), max(ups)] if ups else [None] * 3
+        rows.append([f"`{name}`", str(len(group)), span, *map(times, figures)])
+    return table(["Benchmark", "Cases", "Share", "Mean speed-up", "Least", "Greatest"], rows)
+
+
+def details(cases: list[Case], *choices: tuple[str, str]) -> str:
+    rows = []
+    for name, settings in choices:
+        group = [case for case in cases if case.benchmark == name and case.has(settings)]
+        rows += [[f"`{name}` {settings}", varying(it, group), *it.figures()] for it in group]
+    return table(["Benchmark", "Case", "Time", "Share", "Speed-up"], rows)
+
+
+def losses(cases: list[Case]) -> str:
+    rows = []
+    for name, group in by_benchmark([case for case in cases if case.benchmark != "limit"]):
+        if lost := [case for case in group if (case.speed_up or 1) < TIE]:
+            worst = min(lost, key=lambda case: case.speed_up or 1)
+            count = f"{len(lost)} of {len(group)}"
+            rows.append([f"`{name}`", count, varying(worst, group), times(worst.speed_up)])
+    return table(["Benchmark", "Cases lost", "The worst", "Its speed-up"], rows)
+
+
+def chart(cases: list[Case]) -> str:
+    left, unit, step, top = 200, 52, 24, 56
+    bottom = top + step * len(HEADLINES)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{bottom + 12}" role="img"'
+        ' font-family="system-ui, sans-serif" font-size="12" fill="#30343a">',
+        "<title>Speed-up over CUB on an H100</title>",
+        '<rect width="100%" height="100%" rx="6" fill="#fff"/>',
+        '<text x="16" y="24" font-size="14" font-weight="600">Speed-up over CUB on an H100</text>',
+    ]
+    for row, (label, name, settings) in enumerate(HEADLINES):
+        [case] = [case for case in cases if case.benchmark == name and case.has(settings)]
+        y, width = top + step * row, round(unit * (case.speed_up or 0))
+        time, _, speed_up = case.figures()
+        parts += [
+            f'<text x="{left - 8}" y="{y + 12}" text-anchor="end">{escape(label)}</text>',
+            f'<rect x="{left}" y="{y}" width="{width}" height="16" rx="2" fill="#0072b2"/>',
+            f'<text x="{left + max(width, unit) + 6}" y="{y + 12}">{speed_up}, {time}</text>',
+        ]
+    parts += [
+        f'<path d="M{left + unit} {top - 6}V{bottom}" stroke="#e69f00" stroke-width="2"/>',
+        f'<text x="{left + unit}" y="{top - 10}" text-anchor="middle">CUB</text>',
+    ]
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def page(gpu: list[Case], cpu: list[Case]) -> str:
+    large = "Length=2^28"
+    return Template((FOLDER / "page.md").read_text()).substitute(
+        gpu_summary=summary(gpu),
+        gpu_details=details(
+            gpu,
+            ("scan_sizes", "Elements=2^28"),
+            ("scan_axis", ""),
+            ("reduce", large),
+            ("select", large),
+            ("sort", large),
+            ("sort_rows", ""),
+            ("histogram", "T=F32 Pixels=2^28"),
+            ("copy", "Item=1 Call=ranges"),
+            ("map", large),
+            ("indexed", ""),
+        ),
+        gpu_losses=losses(gpu),
+        cpu_summary=summary(cpu),
+        cpu_losses=losses(cpu),
+    )
+
+
+def main() -> None:
+    gpu, cpu = read("h100"), read("cpu")
+    for name, text in ("performance.md", page(gpu, cpu)), ("speed.svg", chart(gpu)):
+        path = FOLDER.parent / name
+        if "--check" not in sys.argv:
+            path.write_text(text)
+        elif path.read_text() != text:
+            sys.exit(f"{name} is out of date: run {sys.argv[0]}")
+
+
+if __name__ == "__main__":
+    main()
