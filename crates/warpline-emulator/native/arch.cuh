@@ -128,7 +128,7 @@ DEVICE T load_global(const T* from) {
   if (u64(from) % alignof(T)) services->trap();
   return *from;
 }
-DEVICE void prefetch(const void* at) { *static_cast<const volatile u8*>(at); }
+
 DEVICE Vector load_streaming(const Vector* from) { return load_global(from); }
 template <class T>
 DEVICE void store_global(T* to, T value) {

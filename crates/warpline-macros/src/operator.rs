@@ -71,9 +71,9 @@ pub fn expand(function: ItemFn) -> Result<TokenStream> {
                 #[allow(dead_code)]
                 #vis fn with<'a, A: ::warpline::Element>(
                     self,
-                    value: impl ::core::convert::Into<::warpline::Scalar<'a, A>>,
+                    __value: impl ::core::convert::Into<::warpline::Scalar<'a, A>>,
                 ) -> ::warpline::op::With<'a, Self, (A,)> {
-                    ::warpline::op::With::__first(value.into())
+                    ::warpline::op::With::__first(__value.into())
                 }
             }
 

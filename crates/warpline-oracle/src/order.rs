@@ -13,8 +13,9 @@ pub fn argsort<K>(keys: &[K], compare: impl Fn(&K, &K) -> Ordering) -> Vec<usize
 pub fn bisect<K>(items: &[K], is_counted: impl Fn(&K) -> bool) -> usize {
     let (mut start, mut size) = (0, items.len());
     while size > 1 {
-        start += if is_counted(&items[start + size / 2 - 1]) { size / 2 } else { 0 };
-        size -= size / 2;
+        let part = size / 2 - size / 1024;
+        start += if is_counted(&items[start + part - 1]) { part } else { 0 };
+        size -= part;
     }
     start + usize::from(items.get(start).is_some_and(is_counted))
 }

@@ -39,7 +39,7 @@ fn on_device(
         (device.zeros(text.len())?, device.zeros::<i32>(most_groups + 1)?);
     let (mut kept, mut groups) = (device.zeros(1)?, device.zeros(1)?);
 
-    Select::matching(above.with(threshold)).indices(device, &prices, &mut rows, &mut kept)?;
+    Select::matching(above.with(threshold)).run_indices(device, &prices, &mut rows, &mut kept)?;
     Gather::new(rows.limit(&kept)).run(device, &shops, &mut keys)?;
     Gather::new(rows.limit(&kept)).run(device, &prices, &mut values)?;
     Sort::ascending().values_in_place(&mut values).run_in_place(device, keys.limit_mut(&kept))?;

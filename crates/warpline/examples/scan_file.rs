@@ -17,7 +17,7 @@ use std::{
     time::Instant,
 };
 
-use warpline::{Buffer, Device, Pinned, Scan, Transfer, View, ViewMut, op::Sum};
+use warpline::{Buffer, Device, Pinned, Scan, View, ViewMut, op::Sum};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -44,7 +44,7 @@ fn scan(
 ) -> Result<u64> {
     let (chunk, first) = (idle[0].0.len(), idle[0].0.device());
     let (mut before, mut after) = (first.zeros::<u64>(1)?, first.zeros(1)?);
-    let mut busy: VecDeque<(Buffer<u64>, Transfer<u64>, Transfer<u64>, usize)> = VecDeque::new();
+    let mut busy = VecDeque::new();
     let mut left = length;
     while left > 0 || !busy.is_empty() {
         if left > 0

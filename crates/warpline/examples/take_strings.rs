@@ -40,7 +40,7 @@ fn compare(device: &Device, text: &str, count: usize) -> Result<(usize, [Duratio
     };
     // A first try with no room tells how much is needed.
     let mut target = device.zeros::<u8>(0)?;
-    if let Err(warpline::Error::TargetTooSmall { needed, .. }) = take(&mut target) {
+    if let Err(warpline::Error::OutputTooSmall { needed, .. }) = take(&mut target) {
         target = device.zeros(needed as usize)?;
     }
     let ((), ours) = fastest(|| Ok(take(&mut target)?))?;

@@ -6,6 +6,10 @@ use crate::{Element, Error, Result, View, ViewMut};
 
 /// An integer of 8 to 64 bits, as an index, a length or an offset. A negative one is out of bounds.
 /// This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an index, a length or an offset",
+    note = "use an integer of a fixed width, such as `u32` or `u64`"
+)]
 pub trait Integer: Element + sealed::Integer {}
 
 mod sealed {
@@ -119,7 +123,7 @@ impl<'a> Column<'a> {
     /// Negative numbers become huge ones.
     #[inline(always)]
     pub fn get(&self, at: usize) -> usize {
-        with_type!(self.kind, T => usize::try_from(self.items::<T>()[at]).unwrap_or(usize::MAX))
+        with_type!(self.kind, T => usize::try_from(self.items::<T>()[at] as u64).unwrap_or(usize::MAX))
     }
 
     /// As `get`, for a range.

@@ -116,23 +116,13 @@ pub enum Error {
         index: usize,
     },
 
-    /// A fault in the data: packed output does not fit.
-    #[error("the output has {needed} items, but the target and its offsets hold {capacity}")]
-    #[non_exhaustive]
-    TargetTooSmall {
-        /// The size that the target needs, or `u64::MAX` if that overflows.
-        needed: u64,
-        /// The target's length, or the greatest offset if that is less.
-        capacity: usize,
-    },
-
-    /// A fault in the data: more items or runs were found than an output holds. It has the first of them.
-    #[error("{needed} items or runs were found, but the output holds {capacity}")]
+    /// A fault in the data: a selection, some runs or packed ranges do not fit their output. It has the first.
+    #[error("the output needs room for {needed} items, but holds {capacity}")]
     #[non_exhaustive]
     OutputTooSmall {
-        /// How many were found.
-        needed: usize,
-        /// The length of the shortest output.
+        /// The length that it needs, or `u64::MAX` if that overflows.
+        needed: u64,
+        /// The length of the shortest output, or the greatest offset of a copy if that is less.
         capacity: usize,
     },
 

@@ -5,6 +5,10 @@ use half::{bf16, f16};
 use crate::{Element, Widen, op::number::Number};
 
 /// A number that has an order: an integer or a float. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number with an order",
+    note = "map each item to an integer or a float, and sort the items as that key's `values`"
+)]
 pub trait Ordered: Element + Sealed {
     /// What it is compared as. With an index, that leaves no padding.
     #[doc(hidden)]

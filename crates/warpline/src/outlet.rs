@@ -56,7 +56,7 @@ impl Outlet {
         // SAFETY: the count is borrowed, and the caller vouches for its device.
         unsafe { self.count.write(found as u64) };
         if found > self.capacity {
-            return Err(Error::OutputTooSmall { needed: found, capacity: self.capacity });
+            return Err(Error::OutputTooSmall { needed: found as u64, capacity: self.capacity });
         }
         Ok(())
     }

@@ -29,12 +29,11 @@ pub unsafe fn with(
         Some(device) => device.clone(),
         None => {
             let (name, options) = (format!("{}:{}", card.0, card.1), Device::options());
-            // SAFETY: the default stream is always there.
-            let device = if stream == 0 {
-                unsafe { options.open_on_stream(&name, ptr::null_mut()) }
-            } else {
-                options.open(&name)
-            }?;
+            let device = match stream {
+                // SAFETY: the default stream is always there.
+                0 => unsafe { options.open_on_stream(&name, ptr::null_mut()) }?,
+                _ => options.open(&name)?,
+            };
             open.entry(key).or_insert(device).clone()
         }
     };

@@ -170,7 +170,8 @@ impl<'a, A: Element, B: Element> Case<'a, A, B> {
                 contenders.push(if stable { contender.synchronizes() } else { contender });
             }
         }
-        contenders.extend(self.rivals.into_iter().map(|rival| -> Contender<'_, _> { rival }));
+        let mut rivals: Vec<Contender<'_, _>> = self.rivals;
+        contenders.append(&mut rivals);
         state.work(self.items, self.traffic);
         state.race(&mut outputs, contenders)
     }

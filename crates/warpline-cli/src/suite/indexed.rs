@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use warpline::{Gather, Scatter, Search};
-use warpline_bench::{Axis, Benchmark, Contender, Result, State};
+use warpline_bench::{Benchmark, Contender, Result, State};
 
 use super::{
     arrays::{Case, Input, Outputs, Parts, everywhere, scrambled},

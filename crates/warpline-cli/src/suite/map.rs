@@ -36,20 +36,20 @@ fn run(state: &mut State) -> Result<()> {
     let x = Input::from_fn(state, length_in(&["scale", "add"]), number)?;
     let y = Input::from_fn(state, length_in(&["add"]), |at| number(at + length))?;
     let halves = Input::from_fn(state, length_in(&["cast"]), |at| bf16::from_f32(number(at)))?;
-    let (ours, want): (&dyn Fn(Parts<'_, f32, u8>) -> _, &(dyn Fn(usize) -> f32 + Sync)) =
-        match task {
-            "scale" => (&|(to, ..)| Map::new(times.with(0.3)).run(device, &x.buffer, to), &|at| {
-                x.items[at] * 0.3
-            }),
-            "add" => (&|(to, ..)| Map::new(plus).run(device, (&x.buffer, &y.buffer), to), &|at| {
-                x.items[at] + y.items[at]
-            }),
-            "cast" => (&|(to, ..)| Map::cast().run(device, &halves.buffer, to), &|at| {
-                halves.items[at].to_f32()
-            }),
-            "iota" => (&|(to, ..)| Map::iota().run(device, (), to), &|at| at as f32),
-            _ => return state.skip(format!("the suite has no task `{task}`")),
-        };
+    type Ours<'a> = &'a dyn Fn(Parts<'_, f32, u8>) -> warpline::Result<()>;
+    let (ours, want): (Ours<'_>, &(dyn Fn(usize) -> f32 + Sync)) = match task {
+        "scale" => (&|(to, ..)| Map::new(times.with(0.3)).run(device, &x.buffer, to), &|at| {
+            x.items[at] * 0.3
+        }),
+        "add" => (&|(to, ..)| Map::new(plus).run(device, (&x.buffer, &y.buffer), to), &|at| {
+            x.items[at] + y.items[at]
+        }),
+        "cast" => (&|(to, ..)| Map::cast().run(device, &halves.buffer, to), &|at| {
+            halves.items[at].to_f32()
+        }),
+        "iota" => (&|(to, ..)| Map::iota().run(device, (), to), &|at| at as f32),
+        _ => return state.skip(format!("the suite has no task `{task}`")),
+    };
     let rayon = |outputs: &mut Outputs<f32, u8>| {
         let to = outputs.parts()?.0.into_host_slice().ok_or("rayon needs the CPU")?.par_iter_mut();
         match task {

@@ -37,7 +37,7 @@ use crate::{
 ///
 /// A range that leaves its buffer is skipped whole, the others are copied, and
 /// [`Error::BadRange`] gives the lowest such index. The packed forms take it as empty. If those do
-/// not fit, the ones that do are copied, and [`Error::TargetTooSmall`] gives the size needed
+/// not fit, the ones that do are copied, and [`Error::OutputTooSmall`] gives the size needed
 /// instead.
 ///
 /// On the CPU, `run` returns the error. On a GPU it comes [later](Device::fault).

@@ -101,6 +101,16 @@ impl<T: Element> Buffer<T> {
         &self.device
     }
 
+    /// The first item's address on the device.
+    pub fn as_ptr(&self) -> *const T {
+        self.start.as_ptr()
+    }
+
+    /// The same, for writing.
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.start.as_ptr()
+    }
+
     /// Hands the buffer to another stream of the same card, with no copy. That one [follows](Device::follow)
     /// this one. A [fault](Device::fault) in the earlier work is reported by the earlier device alone.
     pub fn move_to(&mut self, device: &Device) -> Result<()> {

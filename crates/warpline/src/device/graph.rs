@@ -5,15 +5,11 @@ use std::fmt;
 use super::Device;
 use crate::{Error, Result, gpu::Recording};
 
-/// Calls on some state `S`, from [`Device::capture`]. A GPU starts them all with one launch.
-pub struct Graph<'a, S, E = Error>(Form<'a, S, E>);
-
-enum Form<'a, S, E> {
-    Gpu(Recording),
-    Cpu(Box<Calls<'a, S, E>>),
+/// The calls `F`, from [`Device::capture`]. A GPU starts them all with one launch.
+pub struct Graph<F> {
+    calls: F,
+    recording: Option<Recording>,
 }
-
-type Calls<'a, S, E> = dyn FnMut(&mut S) -> Result<(), E> + 'a;
 
 impl Device {
     /// Records the work that `calls` enqueues on this device, without running it. The CPU has nothing to
@@ -46,35 +42,36 @@ impl Device {
     /// # Safety
     ///
     /// No other thread may use the device meanwhile: its work would be recorded instead of run.
-    pub unsafe fn capture<'a, S, E: From<Error>>(
+    pub unsafe fn capture<S, E: From<Error>, F: FnMut(&mut S) -> Result<(), E>>(
         &self,
         state: &mut S,
-        mut calls: impl FnMut(&mut S) -> Result<(), E> + 'a,
-    ) -> Result<Graph<'a, S, E>, E> {
-        Ok(Graph(match self.gpu() {
-            Some(gpu) => Form::Gpu(gpu.record(|| calls(state))?),
-            None => Form::Cpu(Box::new(calls)),
-        }))
+        mut calls: F,
+    ) -> Result<Graph<F>, E> {
+        let recording = self.gpu().map(|gpu| gpu.record(|| calls(state))).transpose()?;
+        Ok(Graph { calls, recording })
     }
 }
 
-impl<S, E: From<Error>> Graph<'_, S, E> {
+impl<F> Graph<F> {
     /// Enqueues the recorded work.
     ///
     /// # Safety
     ///
     /// The buffers and modules that the calls used must still be there, and free to be used as they
     /// were. No other thread may be in a call on the device.
-    pub unsafe fn replay(&mut self, state: &mut S) -> Result<(), E> {
-        match &mut self.0 {
+    pub unsafe fn replay<S, E: From<Error>>(&mut self, state: &mut S) -> Result<(), E>
+    where
+        F: FnMut(&mut S) -> Result<(), E>,
+    {
+        match &self.recording {
             // SAFETY: the contract is the same.
-            Form::Gpu(recording) => Ok(unsafe { recording.replay() }?),
-            Form::Cpu(calls) => calls(state),
+            Some(recording) => Ok(unsafe { recording.replay() }?),
+            None => (self.calls)(state),
         }
     }
 }
 
-impl<S, E> fmt::Debug for Graph<'_, S, E> {
+impl<F> fmt::Debug for Graph<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Graph").finish_non_exhaustive()
     }

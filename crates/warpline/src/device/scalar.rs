@@ -78,3 +78,9 @@ impl<'a, T: Element> From<&'a Vec<T>> for Scalar<'a, T> {
         View::from(items).into()
     }
 }
+
+impl<'a, T: Element, const N: usize> From<&'a [T; N]> for Scalar<'a, T> {
+    fn from(items: &'a [T; N]) -> Self {
+        View::from(items).into()
+    }
+}

@@ -239,7 +239,8 @@ impl<'a, T: Element> ViewMut<'a, T> {
             .then(|| unsafe { slice::from_raw_parts_mut(start, length) })
     }
 
-    /// Some of the items. It panics as [`View::slice`] does.
+    /// Some of the items. It panics as [`View::slice`] does. To keep this view, call
+    /// [`as_view_mut`](Self::as_view_mut) first.
     #[track_caller]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
         Self { view: self.view.slice(range), ..self }

@@ -124,11 +124,10 @@ impl Faults {
                 log.entries[at as usize % ENTRIES].each_ref().map(|it| it.load(Relaxed));
             let error = match kind {
                 0 => Error::BadRange { index: x as usize },
-                1 => Error::TargetTooSmall { needed: x, capacity: y as usize },
-                2 => Error::OutputTooSmall { needed: x as usize, capacity: y as usize },
-                3 => Error::BadOffset { index: x as usize },
-                4 => Error::BadIndex { position: x as usize },
-                5 => Error::CountPastEnd { count: x, length: y as usize },
+                1 => Error::OutputTooSmall { needed: x, capacity: y as usize },
+                2 => Error::BadOffset { index: x as usize },
+                3 => Error::BadIndex { position: x as usize },
+                4 => Error::CountPastEnd { count: x, length: y as usize },
                 _ => Error::EmptyTotal,
             };
             unreported.get_or_insert_with(|| error.clone());

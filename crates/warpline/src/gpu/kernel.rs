@@ -135,12 +135,13 @@ impl Grid {
     }
 }
 
-/// One argument of a launch, which the driver copies.
+/// One argument of a launch, whose bytes the driver copies. For a buffer, give its address:
+/// `(&buffer.as_ptr()).into()`.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct Argument<'a>(*const c_void, PhantomData<&'a ()>);
 
-impl<'a, T: Copy> From<&'a T> for Argument<'a> {
+impl<'a, T: Copy + 'static> From<&'a T> for Argument<'a> {
     fn from(value: &'a T) -> Self {
         Self(ptr::from_ref(value).cast(), PhantomData)
     }

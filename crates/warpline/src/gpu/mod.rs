@@ -160,12 +160,11 @@ impl Gpu {
         stream: *mut c_void,
         calls: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        // SAFETY: the contract is the same.
         if stream == self.raw_stream() {
-            calls()
-        } else {
-            unsafe { self.stream.join(Handle(stream), calls) }
+            return calls();
         }
+        // SAFETY: the contract is the same.
+        unsafe { self.stream.join(Handle(stream), calls) }
     }
 
     /// Waits for this process's work on all streams of the card, other libraries' included.
@@ -353,8 +352,8 @@ impl Gpu {
         enqueue: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<()> {
         let bytes = count.max(1);
-        // SAFETY: the range is part of the region.
         self.scratch.flags.lend(self, [bytes, 1], |start| {
+            // SAFETY: the range is part of the region.
             unsafe { self.zero(start, bytes) }.and_then(|()| enqueue(start))
         })
     }

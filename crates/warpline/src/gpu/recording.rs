@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Handle, Stream, driver::CAPTURE_RELAXED, library::returned};
+use super::{Driver, Handle, Stream, driver::CAPTURE_RELAXED, library::returned};
 use crate::{Error, Result};
 
 pub(crate) struct Recording {
@@ -24,9 +24,9 @@ impl Recording {
         }
         stream.set_capturing(true);
         // SAFETY: the stream is alive.
-        stream
-            .enter(|driver| unsafe { driver.begin_capture(stream.handle, CAPTURE_RELAXED) })
-            .inspect_err(|_| _ = stream.set_capturing(false))?;
+        let begin =
+            |driver: &Driver| unsafe { driver.begin_capture(stream.handle, CAPTURE_RELAXED) };
+        stream.enter(begin).inspect_err(|_| _ = stream.set_capturing(false))?;
         let enqueued = panic::catch_unwind(AssertUnwindSafe(enqueue));
         // SAFETY: the only pointer is to the result.
         let template =

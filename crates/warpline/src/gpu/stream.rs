@@ -197,12 +197,9 @@ impl Stream {
 
     /// By this library, or by another that has the stream.
     pub fn is_capturing(&self) -> bool {
+        let handle = self.given.unwrap_or(self.handle);
         // SAFETY: the stream is alive, and the only pointer is to the result.
-        let status = || {
-            returned(|to| unsafe {
-                self.driver.capture_status(self.given.unwrap_or(self.handle), to)
-            })
-        };
+        let status = || returned(|to| unsafe { self.driver.capture_status(handle, to) });
         self.capturing.load(Relaxed)
             || self.context.around(&self.driver, status).is_ok_and(|status| status != 0)
     }

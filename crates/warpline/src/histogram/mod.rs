@@ -81,7 +81,7 @@ impl Histogram {
 
     /// Counts only `rows` rows of `row_length` **pixels**. The first starts at the first sample,
     /// and each other `row_stride` **samples** after the one before.
-    pub fn region(self, row_length: usize, rows: usize, row_stride: usize) -> Self {
+    pub fn region(self, rows: usize, row_length: usize, row_stride: usize) -> Self {
         Self { region: Some(Region { row_length, rows, stride: row_stride }), ..self }
     }
 

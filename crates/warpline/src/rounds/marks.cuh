@@ -43,10 +43,7 @@ class KeyMarks {
 
   DEVICE u32 take(u32 round) {
     Key keys[kItems];
-    return take(round, keys);
-  }
 
-  DEVICE u32 take(u32 round, Key (&keys)[kItems]) {
     pipeline_.take(round);
     KeyStrip::read_row(pipeline_.stage(round), keys);
     pipeline_.fence();

@@ -173,7 +173,7 @@ impl Shape {
             kBlocksPerProcessor: blocks_per_processor,
             kLag: lag,
             kStages: lag + ahead,
-            kStageBytes: self.stage_bytes(self.sizes.staged()),
+            kStageBytes: self.stage_bytes(self.sizes.input.max(self.sizes.output)),
             kPickSlots: self.pick_slots(),
             kSharedBytes: self.shared_bytes(),
         }
@@ -207,7 +207,7 @@ impl Shape {
     /// At least `sizeof(Shared)`, which the kernel asserts.
     fn shared_bytes(&self) -> usize {
         let (Knobs { threads, lag, ahead, .. }, key) = (self.knobs, self.sizes.key);
-        let stages = (lag + ahead) * self.stage_bytes(self.sizes.staged())
+        let stages = (lag + ahead) * self.stage_bytes(self.sizes.input.max(self.sizes.output))
             + self.stage_bytes(key.unwrap_or(0));
         let barriers = (8 * (lag + ahead + 1)).next_multiple_of(16);
         // Two sets of a total and of bounds, which are two nodes and a flag.
@@ -221,12 +221,6 @@ impl Sizes {
     pub fn scan_node(&self) -> usize {
         (self.value.next_multiple_of(4) + self.key.map_or(0, |_| 4))
             .next_multiple_of(self.value_alignment)
-    }
-
-    /// The widest of what passes through the items' stages.
-    fn staged(&self) -> usize {
-        let key = self.key.filter(|_| self.task == Task::ReduceRuns);
-        self.input.max(self.output).max(key.unwrap_or(0))
     }
 
     fn widest(&self) -> usize {

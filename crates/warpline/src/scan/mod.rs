@@ -136,12 +136,14 @@ impl<'a, Op, A: Element, F> Scan<'a, Op, A, Whole, F> {
     }
 
     /// Starts afresh at each item whose flag is not zero, as [`by_key`](Self::by_key) does at a new key.
+    /// A flag marks its run's lowest index, in [reverse](Self::reverse) too, so shift flags that mark ends by one.
     pub fn by_flags(self, heads: impl Into<View<'a, u8>>) -> Scan<'a, Op, A, ByFlags<'a>, F> {
         self.in_runs(ByFlags(heads.into()))
     }
 
     /// Starts afresh at each offset, as [`by_key`](Self::by_key) does at a new key. The offsets must not
-    /// descend or pass the input's end, which is a [fault in the data](Device::fault).
+    /// descend or pass the input's end, which is a [fault in the data](Device::fault). Every
+    /// item gets a result: those before the first offset, and from the last on, are runs too.
     pub fn by_offsets<N: Integer>(
         self,
         offsets: impl Into<View<'a, N>>,
@@ -182,6 +184,11 @@ impl<'a, Op, A: Element, R: Runs, F> Scan<'a, Op, A, R, F> {
     pub fn along(mut self, shape: &[usize], axis: usize) -> Self {
         self.options.axis = Some(Lines::along(shape, axis));
         self
+    }
+
+    /// Takes the input as `count` rows of `length` items, and scans each apart.
+    pub fn rows(self, count: usize, length: usize) -> Self {
+        self.along(&[count, length], 1)
     }
 
     /// Goes from the last item to the first, so later items are on the operator's left. Keys, flags and

@@ -13,7 +13,7 @@ struct Arguments {
 
 using Size = If<kIsLong, u64, u32>;
 
-DEVICE Size half_of(Size size) { return greatest<Size>(size / 2, 1); }
+DEVICE Size half_of(Size size) { return greatest<Size>(size / 2 - size / 1024, 1); }
 DEVICE bool is_counted(Key item, Key needle) { return kUpper ? item <= needle : item < needle; }
 
 // Below its top bit, a node's number spells the steps that lead to it.

@@ -109,9 +109,9 @@ impl Search {
 
 /// A call that has been checked.
 ///
-/// The bisection keeps a start and a size, at first the row's. While the size is above one, the start moves
-/// on by half the size if the last item of that half is counted, and the size shrinks by that half. The
-/// item at the start then decides the last step.
+/// The bisection keeps a start and a size, at first the row's. A step takes `size / 2 - size / 1024` items, or
+/// at least one, off the size, and moves the start past them if the last is counted. Exact halves of a power of two
+/// would crowd the probes into a few sets of the caches.
 struct Job {
     order: Order,
     upper: bool,

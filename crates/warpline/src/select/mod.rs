@@ -110,11 +110,11 @@ impl<By> Select<By> {
     /// ```
     /// # use warpline::{Device, Select};
     /// let (mut indices, mut count) = ([0u32; 2], [0]);
-    /// Select::nonzero().indices(&Device::cpu(), &[0.0, 2.5, 0.0, -1.0], &mut indices, &mut count)?;
+    /// Select::nonzero().run_indices(&Device::cpu(), &[0.0, 2.5, 0.0, -1.0], &mut indices, &mut count)?;
     /// assert_eq!((indices, count), ([1, 3], [2]));
     /// # Ok::<(), warpline::Error>(())
     /// ```
-    pub fn indices<'v, T: Element, N: Integer>(
+    pub fn run_indices<'v, T: Element, N: Integer>(
         &self,
         device: &Device,
         input: impl Into<Limited<'v, T>>,

@@ -49,6 +49,8 @@ pub struct Sort<'a> {
     bits: Option<Range<u32>>,
     parts: Parts<'a>,
     cargo: Option<Cargo<'a>>,
+    /// The options of which more than one was given, which `run` reports.
+    clash: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +73,13 @@ struct Cargo<'a> {
 impl<'a> Sort<'a> {
     /// Puts the least key first.
     pub fn ascending() -> Self {
-        Self { ordering: Ordering::default(), bits: None, parts: Parts::Whole, cargo: None }
+        Self {
+            ordering: Ordering::default(),
+            bits: None,
+            parts: Parts::Whole,
+            cargo: None,
+            clash: None,
+        }
     }
 
     /// Puts the greatest key first.
@@ -92,16 +100,17 @@ impl<'a> Sort<'a> {
 
     /// Takes the keys as `count` rows of `length`, and sorts each apart.
     pub fn rows(self, count: usize, length: usize) -> Self {
-        Self { parts: Parts::Rows(Extent { rows: count, length }), ..self }
+        self.in_parts(Parts::Rows(Extent { rows: count, length }))
     }
 
     /// Sorts the keys between each offset and the next apart. Nothing is written before the first offset, or
     /// from the last on.
     pub fn by_offsets<N: Integer>(self, offsets: impl Into<View<'a, N>>) -> Self {
-        Self { parts: Parts::Offsets(Column::new(offsets)), ..self }
+        self.in_parts(Parts::Offsets(Column::new(offsets)))
     }
 
-    /// Moves a value with each key, from `input` to `output`. A sort carries one array: the last that it is given.
+    /// Moves a value with each key, from `input` to `output`. A sort carries one array. For more,
+    /// [gather](crate::Gather) them by its indices.
     pub fn values<V: Element>(
         self,
         input: impl Into<View<'a, V>>,
@@ -120,13 +129,20 @@ impl<'a> Sort<'a> {
         self.carrying(None, indices.into(), Some(Kind::of::<N>()))
     }
 
+    fn in_parts(self, parts: Parts<'a>) -> Self {
+        let clash = (!matches!(self.parts, Parts::Whole)).then_some("`rows` and `by_offsets`");
+        Self { parts, clash: clash.or(self.clash), ..self }
+    }
+
     fn carrying<V: Element>(
         self,
         input: Option<View<'a, u8>>,
         output: ViewMut<'a, V>,
         indices: Option<Kind>,
     ) -> Self {
+        let clash = self.cargo.as_ref().map(|_| "`values`, `values_in_place` and `indices`");
         Self {
+            clash: clash.or(self.clash),
             cargo: Some(Cargo {
                 input,
                 output: output.bytes(),
@@ -195,6 +211,7 @@ impl<'a> Sort<'a> {
             bits: self.bits.clone(),
             parts: self.parts,
             cargo: None,
+            clash: self.clash,
         };
         sort.indices(indices).sort(device, Order::of::<K>(self.ordering), keys.bytes(), limit, None)
     }
@@ -209,6 +226,9 @@ impl<'a> Sort<'a> {
         output: Option<View<'_, u8>>,
     ) -> Result<()> {
         let (count, width) = (keys.len() / order.bytes, 8 * order.bytes as u32);
+        if let Some(options) = self.clash {
+            return Err(Error::invalid("Sort", format!("takes only one of {options}")));
+        }
         device.check_owns("keys", keys)?;
         let bits = self.bits.clone().unwrap_or(0..width);
         if bits.start > bits.end || bits.end > width {

@@ -48,7 +48,7 @@ fn compile_histogram<T: Sample>(device: &Device, forced: Forced, row_length: usi
         Bins::from_edges(&[0, 50, 52, 55, 57, 120]),
         Bins::from_edges(&[0.0, 1.0, 2.0, 4.0, 1e4, 1e9, 1e30]),
     ];
-    let histogram = Histogram::per_channel(bins.map(Result::unwrap)).region(row_length, 2, 32);
+    let histogram = Histogram::per_channel(bins.map(Result::unwrap)).region(2, row_length, 32);
     let (samples, mut counts) = (device.zeros::<T>(64).unwrap(), device.zeros::<u64>(79).unwrap());
     loads_a_kernel(|| histogram.force(forced).run(device, &samples, &mut counts));
 }

@@ -31,7 +31,7 @@ fn more_than_2_to_the_32_keys() {
 
         let (mut items, mut numbers) =
             (device.zeros(1 << 16).unwrap(), device.zeros::<u64>(1 << 16).unwrap());
-        Select::unique().indices(device, &keys, &mut numbers, &mut count).unwrap();
+        Select::unique().run_indices(device, &keys, &mut numbers, &mut count).unwrap();
         assert!(numbers.to_vec().unwrap().into_iter().eq((0..1 << 16).map(|key| key * COPIES)));
         RunLengthEncode::new().run(device, &keys, &mut items, &mut numbers, &mut count).unwrap();
         assert!(numbers.to_vec().unwrap() == vec![COPIES; 1 << 16]);

@@ -154,7 +154,7 @@ fn too_many_runs_fill_the_outputs_and_are_reported() {
             totals.view(),
             count.view(),
         );
-        assert_eq!(rig.fault(call), "3000 items or runs were found, but the output holds 2999");
+        assert_eq!(rig.fault(call), "the output needs room for 3000 items, but holds 2999");
         run_keys.assert_marked().assert_has(0..3000, &"keys");
         totals.assert_marked().assert_has([3.0; 3000], &"totals");
         count.assert_has([3000], &"count");

@@ -44,7 +44,7 @@ fn any_array_gives_the_oracles_bisection() {
 #[test]
 fn each_row_has_its_own_needles() {
     on_each(3, |rig| {
-        for (count, length, each) in [(64, 1000, 1), (7, 33, rig.long() / 7)] {
+        for (count, length, each) in [(64, 5000, 1), (7, 4096, rig.long() / 7)] {
             let (mut items, needles) =
                 (rig.random::<f64>(count * length), rig.random::<f64>(count * each));
             items.chunks_mut(length).for_each(|row| row.sort_by(|a, b| b.total_cmp(a)));

@@ -42,7 +42,7 @@ fn check<T: Sample>(
     }
     let (mut indices, mut output, mut count) =
         (rig.output(want.len()), rig.output(items.len()), rig.output(1));
-    select.indices(rig.device, input.view(), indices.view(), count.view()).unwrap();
+    select.run_indices(rig.device, input.view(), indices.view(), count.view()).unwrap();
     indices.assert_has(want.iter().map(|&at| at as i64), &"indices");
     select.partition(rig.device, input.view(), output.view(), count.view()).unwrap();
     let rest = selected(items.len(), |at| want.binary_search(&at).is_err());
@@ -155,7 +155,7 @@ fn an_output_that_is_too_small_is_filled_and_reported() {
     on_each(1, |rig| {
         let input = rig.input(&Vec::from_iter((0..9000u32).map(|at| at / 3)));
         for capacity in [0, 1000, 2999] {
-            let message = format!("3000 items or runs were found, but the output holds {capacity}");
+            let message = format!("the output needs room for 3000 items, but holds {capacity}");
             let (mut values, mut sizes, mut count) =
                 (rig.output(capacity), rig.output::<u32>(capacity), rig.output(1));
             assert_eq!(
@@ -196,7 +196,7 @@ fn bad_input_is_refused() {
                 output.view(),
                 count.view(),
             ),
-            Select::nonzero().indices(device, input.view(), output.view(), count.view()),
+            Select::nonzero().run_indices(device, input.view(), output.view(), count.view()),
             Select::nonzero().partition(device, input.view(), output.view(), count.view()),
             Select::nonzero().run(device, input.view(), output.view(), count.view().slice(..0)),
         ];

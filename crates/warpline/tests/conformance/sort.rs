@@ -269,6 +269,14 @@ fn bad_input_is_refused() {
             Sort::ascending()
                 .values_in_place(few.view().slice(1..))
                 .run_in_place(device, keys.view()),
+            Sort::ascending()
+                .rows(1, 300)
+                .by_offsets(offsets.view())
+                .run_in_place(device, keys.view()),
+            Sort::ascending()
+                .values_in_place(few.view())
+                .indices(&mut [0u32; 300])
+                .run_in_place(device, keys.view()),
             Sort::ascending().by_offsets(offsets.view()).run_in_place(device, keys.view()),
         ];
         let messages = [
@@ -277,6 +285,8 @@ fn bad_input_is_refused() {
             "`keys` has 300 items, but needs 280: the rows times their length",
             "`indices` are `u8`s, but must hold up to 299",
             "`values` has 299 items, but needs 300: one for each key",
+            "`Sort` takes only one of `rows` and `by_offsets`",
+            "`Sort` takes only one of `values`, `values_in_place` and `indices`",
             "offset 2 is less than the one before it, or outside the input",
         ];
         assert_eq!(

@@ -40,3 +40,11 @@ fn main() {
     let stretched = stretch(shapes::Span([1, 4], u32::MAX), 0, true);
     assert_eq!((stretched.0, stretched.1), ([6, 6], 96));
 }
+
+/// The expansion must bind no name that an operator could have.
+mod names {
+    #[warpline::operator]
+    pub fn value(item: u8) -> u8 {
+        item
+    }
+}

@@ -134,7 +134,7 @@ impl<T: Sample> Workload<T> {
             None => Bins::even(0, self.high, self.bins),
         };
         let histogram = Histogram::per_channel(vec![bins?; self.counted]).channels(self.channels);
-        Ok(histogram.region(self.row_length, self.rows, self.stride))
+        Ok(histogram.region(self.rows, self.row_length, self.stride))
     }
 
     /// No sample lies between one of these and the exact edge.

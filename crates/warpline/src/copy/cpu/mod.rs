@@ -65,7 +65,7 @@ pub(super) fn copy(job: &Job) -> Result<()> {
     });
 
     if is_packed && items > job.capacity() {
-        return Err(Error::TargetTooSmall { needed: items, capacity: job.capacity() as usize });
+        return Err(Error::OutputTooSmall { needed: items, capacity: job.capacity() as usize });
     }
     blocks
         .iter()

@@ -125,7 +125,7 @@ DEVICE void report_faults(const Arguments& arguments, FaultLog* log) {
     const bool offsets_are_right =
         !status.first_bad && total >> 63 == 0 && u64(Offset(total)) == total;
     const u64 buffers[3] = {arguments.buffers[0], offsets_are_right ? 0 : arguments.buffers[1]};
-    log->report(buffers, kTargetTooSmall, total, arguments.capacity);
+    log->report(buffers, kOutputTooSmall, total, arguments.capacity);
   } else {
     log->report(arguments.buffers, kBadRange, ~status.first_bad, 0);
   }

@@ -102,8 +102,6 @@ DEVICE Vector load_streaming(const Vector* from) {
   return vector;
 }
 
-DEVICE void prefetch(const void*) {}
-
 // A place in shared memory, from which words are counted up atomically.
 class SharedAddress {
  public:
@@ -197,9 +195,6 @@ DEVICE Vector load_streaming(const Vector* from) {
                : "l"(from));
   return v;
 }
-
-// Asks for a line of global memory to be brought into L2.
-DEVICE void prefetch(const void* at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
 DEVICE u32 shared_address(const void* at) { return __cvta_generic_to_shared(at); }
 

@@ -4,7 +4,7 @@
 
 enum FaultKind : u64 {
   kBadRange,
-  kTargetTooSmall,
+
   kOutputTooSmall,
   kBadOffset,
   kBadIndex,

@@ -15,6 +15,27 @@ struct JoinTallies {
   }
 };
 
+// The first keys of a strip's runs. No register or stage is free to keep them since the strip was
+// marked, so they are read again, long enough before their use to hide the wait.
+struct RunKeys {
+  Key keys[kItems];
+
+  DEVICE RunKeys(const Key* strip, const Picks& picks) {
+    if (!kByOffsets)
+      for_ranks(picks.count(), [&](int k, int rank) { keys[k] = strip[picks[rank]]; });
+  }
+
+  template <class Visit>
+  static DEVICE void for_ranks(int count, Visit visit) {
+    if (lane_index() < count) visit(0, lane_index());
+    if (count <= kWarpSize) return;
+    UNROLL
+    for (int k = 1; k < kItems; k++) {
+      if (k * kWarpSize + lane_index() < count) visit(k, k * kWarpSize + lane_index());
+    }
+  }
+};
+
 // A sink is told of each boundary: how many `runs` end by `place`, and the last one's total.
 
 // Mirrors `ByKey` in `gpu.rs`.
@@ -25,16 +46,11 @@ struct ByKey {
   DEVICE void open(const Arguments&, Value) const {}
   DEVICE u64 end() const { return outlet.capacity + 1; }
 
-  // The stage is free to pass the keys from lanes' rows to the runs' order.
-  DEVICE void write_keys(const Picks& picks, u64 runs, Vector* stage,
-                         const Key (&keys)[kItems]) const {
-    if (picks.count() == 0) return;
-    sync_warp();
-    KeyStrip::write_row(stage, keys);
-    sync_warp();
-    picks.copy<kIsNarrow<Key> ? 4 : 1>(
-        runs, outlet.capacity, [&](u32 rank) { return KeyStrip::read_item(stage, picks[rank]); },
-        [&](u64 run, Key key) { run_keys[run] = key; });
+  DEVICE void write_keys(const Picks& picks, u64 runs, const RunKeys& own) const {
+    const int count =
+        runs < outlet.capacity ? least<u64>(picks.count(), outlet.capacity - runs) : 0;
+    Key* const to = run_keys + runs;
+    RunKeys::for_ranks(count, [&](int k, int rank) { to[rank] = own.keys[k]; });
   }
 
   DEVICE void write(const Arguments& args, u64 runs, u64, Output total) const {
@@ -56,7 +72,7 @@ struct ByOffsets {
     });
   }
   DEVICE u64 end() const { return ~0ull; }
-  DEVICE void write_keys(const Picks&, u64, Vector*, const Key (&)[kItems]) const {}
+  DEVICE void write_keys(const Picks&, u64, const RunKeys&) const {}
 
   DEVICE void write(const Arguments& args, u64 runs, u64 place, Output total) const {
     if (runs == 0) return;
@@ -82,7 +98,6 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
   struct Summary {
     Node node;
     Marked starts;
-    Key keys[kItems];  // By the time that their places are known, they would have left L2.
   };
   struct Boundary {
     Output total;
@@ -91,10 +106,13 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
   Delay<Summary, kLag> summaries;
 
   for (u32 step = 0; step < share.rounds + kLag; step++) {
+    // Before round 0, the oldest has no marks.
+    const Picks picks(shared.stages, summaries.oldest().starts);
+    const RunKeys keys(args.keys + route.start(greatest<u32>(step, kLag) - kLag), picks);
     Node row[kItems];
     Summary newest = {};
     if (step < share.rounds) {
-      newest.starts = Marked::among(marks.take(step, newest.keys), route.count(step));
+      newest.starts = Marked::among(marks.take(step), route.count(step));
       pipeline.take(step);
       read_leaves(pipeline.stage(step), newest.starts.mask, init, given, row);
       newest.node = warp_up<kWarpSize>(thread_up(row, Join{}), Join{});
@@ -106,15 +124,15 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
       const u32 round = step - kLag;
       const u64 start = route.start(round);
       Vector* const stage = pipeline.stage(round);
-      const auto [node, starts, keys] = summaries.oldest();
+      const auto [node, starts] = summaries.oldest();
       const Bounds<Tally> strip = shared.exchange.bounds[round % 2][warp];
       const auto bounds = warp_down<kWarpSize>(
           node, {{strip.before.value.node(), true}, strip.after.node()}, Join{});
       read_leaves(stage, starts.mask, init, given, row);
       thread_scan<kExact>(row, bounds, Join{});
       write_results(stage, true, 0, init.value, bounds.before.value, row);
+      sync_warp();
 
-      const Picks picks(shared.stages, starts);
       const u64 last = share.length - 1 - start - lane * kItems, runs = strip.before.value.runs;
       if (last < kItems)
         sink.close(args, runs + picks.count(), share.length, finish(pick(row, last).value));
@@ -125,7 +143,7 @@ DEVICE void run_worker(Shared<Tally>& shared, const Arguments& args, Prefix<Valu
             return Boundary{OutputStrip::read_item(stage, at), at};
           },
           [&](u64 runs, Boundary it) { sink.write(args, runs, start + it.at, it.total); });
-      sink.write_keys(picks, runs, stage, keys);
+      sink.write_keys(picks, runs, keys);
       pipeline.fence();
     }
     pipeline.advance(step);

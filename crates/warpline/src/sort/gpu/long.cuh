@@ -144,19 +144,7 @@ DEVICE void load_words(const Arguments& args, Seat seat, int w, Word (&words)[kI
     words[k] = k * kWarpSize < left ? from[k * kWarpSize * kWords] : 0;
 }
 
-// Memory would otherwise idle while blocks rank. Some block takes that tile about a turn from now.
-DEVICE void prefetch_tile(const Arguments& args, Seat seat) {
-  const u64 first = seat.span.start + seat.first();
-  const auto fetch = [&](const auto* items) {
-    for_each_in_block(seat.count() * sizeof *items / 128,
-                      [&](u32 line) { prefetch(items + first + line * (128 / sizeof *items)); });
-  };
-  fetch(args.from.keys);
-  if (kWords == 1 && !args.makes_indices()) fetch(args.from.values);
-}
-
-template <class Counted>
-DEVICE void sweep_tile(const Arguments& args, u32 pass, Seat seat, Chain chain, Counted counted) {
+DEVICE void sweep_tile(const Arguments& args, u32 pass, Seat seat, Chain chain) {
   Tile& tile = Tile::of_block();
   const Digit digit = args.digit(pass);
   Key keys[kItems];
@@ -167,7 +155,7 @@ DEVICE void sweep_tile(const Arguments& args, u32 pass, Seat seat, Chain chain, 
   const Bin bin = tile.count(keys, kItems, digit, [&](u32 count) {
     if (seat.number > 0) chain.send_count(count);
   });
-  counted();
+
   Count start = 0;
   if (seat.number == 0) {
     const Count* const histogram = args.histograms + (u64(seat.segment) * kPasses + pass) * kDigits;
@@ -218,9 +206,6 @@ KERNEL(kThreads, kBlocksPerProcessor) sweep(const Arguments args, u32 pass) {
     sync_block();
     const u32 tile = ticket;
     if (tile >= count) return;
-    sweep_tile(args, pass, tiles[tile], Chain(args, tile, pass), [&] {
-      if (kPrefetches && count - tile > block_count())
-        prefetch_tile(args, tiles[tile + block_count()]);
-    });
+    sweep_tile(args, pass, tiles[tile], Chain(args, tile, pass));
   }
 }

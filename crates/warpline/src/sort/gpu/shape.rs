@@ -25,7 +25,6 @@ crate::knobs! {
         blocks_per_processor: usize = [1, 2, 3, 4],
         /// So many earlier tiles are asked at once.
         window: usize = [1, 2, 4, 8],
-        prefetches: bool = [false, true],
     }
 }
 
@@ -52,7 +51,6 @@ impl Workload {
             items: [40, 32, 20, 16][registers - 1],
             blocks_per_processor: 2,
             window: 4,
-            prefetches: true,
         };
         while self.tile_bytes(card, knobs) > card.shared_bytes_among(2) && knobs.items > 8 {
             knobs.items -= if knobs.items > 32 { 8 } else { 4 };
@@ -154,7 +152,6 @@ impl Shape {
             kItems: self.knobs.items,
             kBlocksPerProcessor: self.knobs.blocks_per_processor,
             kWindow: self.knobs.window,
-            kPrefetches: self.knobs.prefetches,
             kWordBytes: self.word_bytes.max(1),
             kWords: self.words,
             kByOffsets: self.by_offsets,

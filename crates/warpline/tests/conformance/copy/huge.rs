@@ -32,7 +32,7 @@ fn more_than_2_to_the_32_bytes_in_one_range() {
             BatchCopy::gather(&from, &length, &mut offsets).run(&device, &source, &mut target);
         let error = called.and(device.synchronize()).unwrap_err();
         assert!(
-            matches!(error, Error::TargetTooSmall { needed: LENGTH, capacity: 0xffff_ffff, .. }),
+            matches!(error, Error::OutputTooSmall { needed: LENGTH, capacity: 0xffff_ffff, .. }),
             "{error}"
         );
     }

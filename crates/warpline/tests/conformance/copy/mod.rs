@@ -123,7 +123,7 @@ impl Batch {
         let total = want_offsets[self.ranges.len()];
         let overflows = packs && total > want.len() as u64;
         match (called.and_then(|()| device.synchronize()), overflows, first_bad) {
-            (Err(Error::TargetTooSmall { needed, capacity, .. }), true, _) => {
+            (Err(Error::OutputTooSmall { needed, capacity, .. }), true, _) => {
                 assert_eq!((needed, capacity), (total, want.len()), "{context:?}");
             }
             (Err(Error::BadRange { index, .. }), false, Some(bad)) => {

@@ -115,7 +115,7 @@ impl<'a, T: Value> Case<'a, T> {
         }
         let histogram =
             Histogram::per_channel(bins.iter().map(|twins| &twins.0)).channels(channels);
-        let histogram = if rows == 1 { histogram } else { histogram.region(length, rows, stride) };
+        let histogram = if rows == 1 { histogram } else { histogram.region(rows, length, stride) };
         let histogram = if closed { histogram.close_last_bin() } else { histogram };
         Self { histogram, samples, offset: 0, want }
     }
