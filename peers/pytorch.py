@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
-
 import warpline
 
 

@@ -83,7 +83,9 @@ def by_benchmark(cases: list[Case]) -> list[tuple[str, list[Case]]]:
 
 
 def varying(case: Case, group: list[Case]) -> str:
-    return ", ".join(f"{k}={v}" for k, v in case.axes.items() if any(it.axes[k] != v for it in group))
+    return ", ".join(
+        f"{k}={v}" for k, v in case.axes.items() if any(it.axes[k] != v for it in group)
+    )
 
 
 def summary(cases: list[Case]) -> str:
@@ -119,8 +121,8 @@ def chart(cases: list[Case]) -> str:
     left, unit, step, top = 200, 52, 24, 56
     bottom = top + step * len(HEADLINES)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{bottom + 12}" role="img"'
-        ' font-family="system-ui, sans-serif" font-size="12" fill="#30343a">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{bottom + 12}" role="img"',
+        'font-family="system-ui, sans-serif" font-size="12" fill="#30343a">',
         "<title>Speed-up over CUB on an H100</title>",
         '<rect width="100%" height="100%" rx="6" fill="#fff"/>',
         '<text x="16" y="24" font-size="14" font-weight="600">Speed-up over CUB on an H100</text>',

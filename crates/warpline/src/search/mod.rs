@@ -110,8 +110,8 @@ impl Search {
 /// A call that has been checked.
 ///
 /// The bisection keeps a start and a size, at first the row's. A step takes `size / 2 - size / 1024` items, or
-/// at least one, off the size, and moves the start past them if the last is counted. Exact halves of a power of two
-/// would crowd the probes into a few sets of the caches.
+/// at least one, off the size, and moves the start past them if the last is counted. With exact halves, the probes
+/// into a long row could all lie a power of two apart.
 struct Job {
     order: Order,
     upper: bool,
