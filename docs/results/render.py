@@ -24,7 +24,7 @@ HEADLINES = [
     ("Scan, 2^28 u8", "scan_sizes", "T=U8 Elements=2^28"),
     ("Reduce, 2^28 f32", "reduce", "T=F32 Length=2^28"),
     ("Select half of 2^28 u32", "select", "Task=flagged Spacing=2 Length=2^28"),
-    ("Reduce by key, 2^28 u32", "select", "Task=reduce_by_key Spacing=128 Length=2^28"),
+    ("Reduce by key, runs of 128 u32", "select", "Task=reduce_by_key Spacing=128 Length=2^28"),
     ("Sort, 2^28 u32", "sort", "Key=U32 Value=none Length=2^28"),
     ("Sort, 64 rows of 128,000 bf16", "sort_rows", "Key=BF16"),
     ("Histograms, 2^28 f32 pixels", "histogram", "T=F32 Pixels=2^28 Bins=2^11 Samples=uniform"),

@@ -8,6 +8,12 @@ use crate::{
     strided::{Extent, Strided},
 };
 
+/// So long a row is in no cache. An update in place makes too few streams to keep a core's prefetcher
+/// busy, so a thread takes turns at several parts of its range.
+const FAR_ITEMS: usize = 1 << 22;
+const STREAMS: usize = 4;
+const BURST: usize = 256;
+
 /// # Safety
 ///
 /// As for [`super::run`].
@@ -16,14 +22,24 @@ pub(super) unsafe fn run<U: Update<N>, const N: usize>(extent: Extent, operands:
     let is_dense =
         (0..N).all(|k| U::ROLES[k] == Role::Unused || operands[k].inc == dense_inc::<U, N>(k));
     let bytes = (0..N).filter(|&k| U::ROLES[k].streams()).map(|k| sizes[k]).sum();
+    let is_far = is_dense && extent.length >= FAR_ITEMS && U::ROLES.contains(&Role::Both);
     share(extent.rows * extent.length, bytes, &|places| {
-        // SAFETY: the caller vouches for all places, and each is in one range.
+        let streams =
+            if is_far && places.len().is_multiple_of(STREAMS * BURST) { STREAMS } else { 1 };
+        let (part, burst) =
+            (places.len() / streams, if streams > 1 { BURST } else { places.len() });
+        // SAFETY: the caller vouches for all places, and each is in one burst of one range.
         with_modern_instructions(
             #[inline(always)]
             || unsafe {
-                match is_dense {
-                    true => sweep::<U, N, true>(operands, extent.length, places),
-                    false => sweep::<U, N, false>(operands, extent.length, places),
+                for turn in 0..places.len() / burst {
+                    let start = places.start + turn % streams * part + turn / streams * burst;
+                    match is_dense {
+                        true => sweep::<U, N, true>(operands, extent.length, start..start + burst),
+                        false => {
+                            sweep::<U, N, false>(operands, extent.length, start..start + burst)
+                        }
+                    }
                 }
             },
         )

@@ -1,6 +1,6 @@
 //! Map, with the parameters of operators.
 
-use warpline::{Map, bf16, f16, operator};
+use warpline::{Device, Map, bf16, f16, operator};
 
 use crate::{
     rig::on_each,
@@ -101,6 +101,16 @@ fn fill_iota_and_items_of_odd_sizes() {
         counted.assert_has(0..3000u32, &"iota");
         triples.assert_has((0..).zip(bytes).map(|(at, byte)| spread(byte, at)), &"triples");
     });
+}
+
+#[test]
+fn long_rows_in_place_on_the_cpu() {
+    let (length, mut items) = ((1 << 22) + 77, vec![1f32; 2 * ((1 << 22) + 77)]);
+    Map::new(add.with(&[1.0, 2.0]))
+        .rows(2, length)
+        .run_in_place(&Device::cpu(), &mut items)
+        .unwrap();
+    assert!(items == [vec![2.0; length], vec![3.0; length]].concat());
 }
 
 #[test]
