@@ -8,7 +8,7 @@ use crate::{
     strided::{Extent, Strided},
 };
 
-/// So long a row is in no cache. An update in place makes too few streams to keep a core's prefetcher
+/// So long a row is in no cache. One that is updated alone is too few streams to keep a core's prefetcher
 /// busy, so a thread takes turns at several parts of its range.
 const FAR_ITEMS: usize = 1 << 22;
 const STREAMS: usize = 4;
@@ -22,7 +22,8 @@ pub(super) unsafe fn run<U: Update<N>, const N: usize>(extent: Extent, operands:
     let is_dense =
         (0..N).all(|k| U::ROLES[k] == Role::Unused || operands[k].inc == dense_inc::<U, N>(k));
     let bytes = (0..N).filter(|&k| U::ROLES[k].streams()).map(|k| sizes[k]).sum();
-    let is_far = is_dense && extent.length >= FAR_ITEMS && U::ROLES.contains(&Role::Both);
+    let is_alone = U::ROLES.into_iter().filter(|role| role.streams()).eq([Role::Both]);
+    let is_far = is_dense && is_alone && extent.length >= FAR_ITEMS;
     share(extent.rows * extent.length, bytes, &|places| {
         let streams =
             if is_far && places.len().is_multiple_of(STREAMS * BURST) { STREAMS } else { 1 };

@@ -53,7 +53,7 @@ fn memory_may_run_out_at_each_allocation() {
         let fails_after = |&allowed: &u64| {
             device.release_scratch();
             EMULATOR.limit_allocations(allowed);
-            let result = Chain::exercise(&device, 10_000, 2);
+            let result = Chain::exercise(&device, 30_000, 2);
             EMULATOR.limit_allocations(u64::MAX);
             result
                 .inspect_err(|error| assert!(matches!(error, Error::OutOfMemory { .. }), "{error}"))
