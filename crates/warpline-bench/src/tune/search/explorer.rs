@@ -16,7 +16,8 @@ pub(crate) type Point = Vec<usize>;
 const PARENTS: usize = 4;
 const DRAWS: usize = 200;
 /// The search ends when the best's neighbours are known, and so many more tries have not gained `GAIN`.
-const PATIENCE: usize = 60;
+/// Every four tries in all count as one more, so a late gain does not renew the whole search.
+const PATIENCE: usize = 90;
 const GAIN: f64 = 1.005;
 
 pub(crate) struct Explorer<'a> {
@@ -93,7 +94,7 @@ impl<'a> Explorer<'a> {
         let best = self.ranking.first().map_or(&self.start, |(_, best)| best);
         let near = self.neighbours(best).find(|point| self.is_new(point));
         self.mark.1 += usize::from(near.is_none() && !self.ranking.is_empty());
-        if near.is_none() && self.mark.1 > PATIENCE {
+        if near.is_none() && self.mark.1 + self.proposed.len() / 4 > PATIENCE {
             return None;
         }
         let far = match self.proposed.len() % 4 {
