@@ -143,7 +143,7 @@ fn a_gpu_run_writes_nvbench_json() {
 #[test]
 fn mistakes_are_named_and_fail_the_run() {
     for (arguments, message) in [
-        ("-b sort", "there is no benchmark `sort`, but scan, scan_one_run"),
+        ("-b shuffle", "there is no benchmark `shuffle`, but scan, scan_one_run"),
         (
             "-b scan -a Size=1",
             "scan: there is no axis `Size`, but T, Operator, Keys, Form, Elements, Layout",

@@ -16,9 +16,10 @@ pub(crate) type Point = Vec<usize>;
 const PARENTS: usize = 4;
 const DRAWS: usize = 200;
 /// The search ends when the best's neighbours are known, and so many more tries have not gained `GAIN`.
-/// Every four tries in all count as one more, so a late gain does not renew the whole search.
-const PATIENCE: usize = 90;
+const PATIENCE: usize = 60;
 const GAIN: f64 = 1.005;
+/// It also ends after a quarter of the space, or so many tries if that is more.
+const FEWEST_TRIES: usize = 300;
 
 pub(crate) struct Explorer<'a> {
     /// How many values each knob has.
@@ -94,7 +95,9 @@ impl<'a> Explorer<'a> {
         let best = self.ranking.first().map_or(&self.start, |(_, best)| best);
         let near = self.neighbours(best).find(|point| self.is_new(point));
         self.mark.1 += usize::from(near.is_none() && !self.ranking.is_empty());
-        if near.is_none() && self.mark.1 + self.proposed.len() / 4 > PATIENCE {
+        let space = self.sizes.iter().fold(1usize, |product, &size| product.saturating_mul(size));
+        let is_spent = self.proposed.len() >= (space / 4).max(FEWEST_TRIES);
+        if is_spent || (near.is_none() && self.mark.1 > PATIENCE) {
             return None;
         }
         let far = match self.proposed.len() % 4 {
