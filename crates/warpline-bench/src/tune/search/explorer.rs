@@ -16,9 +16,9 @@ pub(crate) type Point = Vec<usize>;
 const PARENTS: usize = 4;
 const DRAWS: usize = 200;
 /// The search ends when the best's neighbours are known, and so many more tries have not gained `GAIN`.
-const PATIENCE: usize = 60;
+const PATIENCE: usize = 120;
 const GAIN: f64 = 1.005;
-/// It also ends after a quarter of the space, or so many tries if that is more.
+/// It also ends after a fifth of the space, or so many tries if that is more.
 const FEWEST_TRIES: usize = 300;
 
 pub(crate) struct Explorer<'a> {
@@ -92,11 +92,11 @@ impl<'a> Explorer<'a> {
     }
 
     fn explore(&mut self) -> Option<Point> {
-        let best = self.ranking.first().map_or(&self.start, |(_, best)| best);
+        let best = &self.ranking.first().map_or(&self.start, |(_, best)| best).clone();
         let near = self.neighbours(best).find(|point| self.is_new(point));
         self.mark.1 += usize::from(near.is_none() && !self.ranking.is_empty());
         let space = self.sizes.iter().fold(1usize, |product, &size| product.saturating_mul(size));
-        let is_spent = self.proposed.len() >= (space / 4).max(FEWEST_TRIES);
+        let is_spent = self.proposed.len() >= (space / 5).max(FEWEST_TRIES);
         if is_spent || (near.is_none() && self.mark.1 > PATIENCE) {
             return None;
         }
@@ -107,7 +107,8 @@ impl<'a> Explorer<'a> {
         };
         let runners_up =
             || self.ranking.iter().take(PARENTS).flat_map(|(_, point)| self.neighbours(point));
-        let chosen = far.or(near).or_else(|| runners_up().find(|point| self.is_new(point)));
+        let wider = || self.detours(best).chain(runners_up()).find(|point| self.is_new(point));
+        let chosen = far.or(near).or_else(wider);
         chosen.or_else(|| self.draw(Self::random))
     }
 
@@ -130,6 +131,14 @@ impl<'a> Explorer<'a> {
         let steps = pairs
             .flat_map(|(j, k)| [(1, -1), (-1, 1), (1, 1), (-1, -1)].map(|(a, b)| [(j, a), (k, b)]));
         steps.filter_map(|steps| self.moved(centre, &steps))
+    }
+
+    /// Where a diagonal step does not run, a third knob set one lower may make room for it.
+    fn detours(&self, centre: &Point) -> impl Iterator<Item = Point> {
+        let runs = |point: &Point| self.ranking.iter().any(|(_, timed)| timed == point);
+        self.diagonals(centre).filter(move |point| !runs(point)).flat_map(move |point| {
+            (0..point.len()).filter_map(move |k| self.moved(&point, &[(k, -1)]))
+        })
     }
 
     fn moved(&self, centre: &Point, steps: &[(usize, isize)]) -> Option<Point> {
