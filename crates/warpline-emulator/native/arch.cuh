@@ -77,6 +77,7 @@ MATH(log1p) MATH(log2) MATH(pow) MATH(rint) MATH(round) MATH(sin) MATH(sqrt) MAT
 
   DEVICE void sync_block() { services->sync_block(false); }
   DEVICE bool sync_block_or(bool vote) { return services->sync_block(vote); }
+  DEVICE u32 sync_block_count(bool vote) { return services->sync_block(vote); }
   DEVICE void sync_roles() { services->sync_block(false); }
   DEVICE void sync_warp() { services->meet_warp(0); }
   DEVICE u32 shuffle_word(u32 word, int lane) {
@@ -141,6 +142,7 @@ MATH(log1p) MATH(log2) MATH(pow) MATH(rint) MATH(round) MATH(sin) MATH(sqrt) MAT
     services->give_way();
     return *at == expected ? (*at = word, expected) : *at;
   }
+  DEVICE u32 atomic_exchange(u32 * at, u32 word) { return __atomic_exchange_n(at, word, 0); }
   DEVICE void atomic_add(u32 * to, u32 amount) { *to += amount; }
   DEVICE void atomic_add(u64 * to, u64 amount) { *to += amount; }
   template <class T>
@@ -148,6 +150,7 @@ MATH(log1p) MATH(log2) MATH(pow) MATH(rint) MATH(round) MATH(sin) MATH(sqrt) MAT
     services->give_way();
     return (*to += amount) - amount;
   }
+  DEVICE void atomic_max(u32 * to, u32 least) { *to = *to < least ? least : *to; }
   DEVICE void atomic_max(u64 * to, u64 least) { *to = *to < least ? least : *to; }
   DEVICE void atomic_inc(u32 * to, u32 period) {
     services->post();
@@ -161,6 +164,11 @@ MATH(log1p) MATH(log2) MATH(pow) MATH(rint) MATH(round) MATH(sin) MATH(sqrt) MAT
     return pointer;
   }
 
+  template <class T>
+  DEVICE T in_register(T value) {
+    return value;
+  }
+
   // The host would let a misaligned access pass.
   template <class T>
   DEVICE T load_global(const T* from) {
@@ -168,8 +176,13 @@ MATH(log1p) MATH(log2) MATH(pow) MATH(rint) MATH(round) MATH(sin) MATH(sqrt) MAT
     return *from;
   }
 
+  DEVICE void prefetch(const void* at) { *static_cast<const volatile u8*>(at); }
+
   DEVICE void add_global(u64 * to, u64 amount) { *to += amount; }
-  DEVICE Vector load_streaming(const Vector* from) { return load_global(from); }
+  template <class T>
+  DEVICE T load_streaming(const T* from) {
+    return load_global(from);
+  }
   template <class T>
   DEVICE void store_global(T * to, T value) {
     if (u64(to) % alignof(T)) services->trap();

@@ -77,7 +77,7 @@ struct Block {
   std::unique_ptr<void, decltype(&free)> shared{nullptr, free};
   std::map<const void*, std::vector<char>> variables;
   Barrier barrier;
-  bool votes[2];  // by phase, as a warp's words are
+  unsigned votes[2];  // by phase, as a warp's words are
   unsigned running = 0;
 };
 
@@ -323,11 +323,11 @@ const Services kServices = {
         [](bool vote) {
           Thread& thread = chip->self();
           Barrier& barrier = thread.block->barrier;
-          bool& any = thread.block->votes[barrier.phase % 2];
+          unsigned& votes = thread.block->votes[barrier.phase % 2];
           thread.polled = nullptr;
-          any = vote || (any && barrier.arrived > 0);
+          votes = vote + (barrier.arrived > 0 ? votes : 0);
           chip->meet(barrier, thread.position.threads.count());
-          return any;
+          return votes;
         },
     .meet_warp = [](unsigned word) -> const unsigned* {
       Warp& warp = *chip->self().warp;

@@ -24,7 +24,7 @@ struct Services {
   // May let other threads run first.
   void (*give_way)();
   // Waits for the whole block, and returns whether any of its threads voted yes.
-  bool (*sync_block)(bool vote);
+  unsigned (*sync_block)(bool vote);
   // Waits for the whole warp, and returns the word that each of its lanes brought.
   const unsigned* (*meet_warp)(unsigned word);
   // These come just before a load and a store through which blocks signal to each other.

@@ -49,20 +49,23 @@ template <class T>
 DEVICE T atomic_cas(T* at, T expected, T word) {
   return atomicCAS(at, expected, word);
 }
+DEVICE u32 atomic_exchange(u32* at, u32 word) { return atomicExch(at, word); }
 DEVICE void atomic_add(u32* to, u32 amount) { atomicAdd(to, amount); }
 DEVICE void atomic_add(u64* to, u64 amount) { atomicAdd(to, amount); }
 template <class T>
 DEVICE T atomic_fetch_add(T* to, T amount) {
   return atomicAdd(to, amount);
 }
+DEVICE void atomic_max(u32* to, u32 least) { atomicMax(to, least); }
 DEVICE void atomic_max(u64* to, u64 least) { atomicMax(to, least); }
 
 // Adds one, modulo `period`.
 DEVICE void atomic_inc(u32* to, u32 period) { atomicInc(to, period - 1); }
 
 DEVICE void sync_block() { __syncthreads(); }
-// A `sync_block` that also takes a vote.
+// Each is a `sync_block` that also takes a vote.
 DEVICE bool sync_block_or(bool vote) { return __syncthreads_or(vote); }
+DEVICE u32 sync_block_count(bool vote) { return __syncthreads_count(vote); }
 DEVICE void fence_for_device() { __threadfence(); }
 DEVICE void fence_for_host() { __threadfence_system(); }
 
@@ -137,6 +140,8 @@ DEVICE T* as_global(T* pointer) {
   return pointer;
 }
 
+DEVICE void prefetch(const void*) {}
+
 // `atomic_add` to global memory, with no answer to send back.
 DEVICE void add_global(u64* to, u64 amount) { atomicAdd(to, amount); }
 
@@ -149,8 +154,17 @@ DEVICE Vector load_streaming(const Vector* from) {
 }
 
 template <class T>
+DEVICE T load_streaming(const T* from) {
+  return *from;
+}
+template <class T>
 DEVICE void store_streaming(T* to, T value) {
   *to = value;
+}
+
+template <class T>
+DEVICE T in_register(T value) {
+  return value;
 }
 
 // A place in shared memory, from which words are counted up atomically.
@@ -289,6 +303,9 @@ DEVICE void store_global(T* to, T value) {
     store_word(reinterpret_cast<Word*>(to) + k, words[k]);
 }
 
+// Asks L2 for the line at a valid address, and waits for nothing.
+DEVICE void prefetch(const void* at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+
 // In a kernel that has a fence, the compiler would ask for an answer.
 DEVICE void add_global(u64* to, u64 amount) {
   asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;" ::"l"(to), "l"(amount) : "memory");
@@ -300,6 +317,18 @@ DEVICE Vector load_streaming(const Vector* from) {
                : "=r"(v.word[0]), "=r"(v.word[1]), "=r"(v.word[2]), "=r"(v.word[3])
                : "l"(from));
   return v;
+}
+
+template <class T>
+DEVICE T load_streaming(const T* from) {
+  if constexpr (sizeof(T) == alignof(T) && (sizeof(T) == 4 || sizeof(T) == 8)) {
+    const auto word = __ldcs(reinterpret_cast<const WordOf<sizeof(T)>*>(from));
+    T value;
+    copy_bytes(&value, &word, sizeof value);
+    return value;
+  } else {
+    return *from;
+  }
 }
 
 template <class T>
@@ -315,13 +344,21 @@ DEVICE void store_streaming(T* to, T value) {
 
 DEVICE u32 shared_address(const void* at) { return __cvta_generic_to_shared(at); }
 
-// The compiler would derive a pointer's address anew for each atomic, in four more instructions.
+// A number, or a pointer to shared memory, that the compiler must keep. It would derive either anew
+// in each branch that uses it.
+DEVICE u32 in_register(u32 number) {
+  asm("" : "+r"(number));
+  return number;
+}
+template <class T>
+DEVICE T* in_register(T* shared) {
+  return static_cast<T*>(__cvta_shared_to_generic(in_register(shared_address(shared))));
+}
+
 class SharedAddress {
  public:
   SharedAddress() = default;
-  DEVICE explicit SharedAddress(u32* word) : address_(shared_address(word)) {
-    asm("" : "+r"(address_));
-  }
+  DEVICE explicit SharedAddress(u32* word) : address_(in_register(shared_address(word))) {}
   DEVICE void increment(u32 bytes_on) const {
     asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(address_ + bytes_on));
   }

@@ -339,4 +339,20 @@ struct Finish {
   };
 };
 
+// Asks L2 for what a place reads of its strided arrays.
+template <class Form>
+DEVICE void prefetch_place(const Form*, const Leaves&, u64) {}
+template <class View, class Places>
+DEVICE void prefetch_place(const Strided<View, Places>*, const Leaves& leaves, u64 place) {
+  prefetch(View::from(leaves, Places::offset(leaves, place), 0).first);
+}
+template <auto kFunction, class T, class... Forms>
+DEVICE void prefetch_place(const Mapped<kFunction, T, Forms...>*, const Leaves& leaves, u64 place) {
+  (prefetch_place(static_cast<const Forms*>(nullptr), leaves, place), ...);
+}
+template <auto kFunction, class... Forms>
+DEVICE void prefetch_place(const Finish<kFunction, Forms...>*, const Leaves& leaves, u64 place) {
+  (prefetch_place(static_cast<const Forms*>(nullptr), leaves, place), ...);
+}
+
 }  // namespace warpline::lazy

@@ -59,7 +59,8 @@ class Loader {
     copy_bytes(items, own, sizeof items);
   }
 
-  // Reads nothing unless it `is_live`.
+  // Reads nothing unless it `is_live`. With `kStreams`, a stored item leaves the caches first.
+  template <bool kStreams = false>
   DEVICE T get_or(bool is_live, i64 index, T otherwise) const {
     const u64 at = first_ + index;
     Item items[kJoined];
@@ -70,6 +71,11 @@ class Loader {
   }
 
   DEVICE T operator[](u64 index) const { return get_or(true, index, {}); }
+
+  DEVICE void prefetch(u64 index) const {
+    lazy::prefetch_place(static_cast<const Form*>(nullptr), leaves_,
+                         (first_ + index) / kParts * kJoined);
+  }
 
  private:
   u64 first_;
@@ -112,12 +118,15 @@ class Loader<T, lazy::Stored> {
     }
   }
 
+  template <bool kStreams = false>
   DEVICE T get_or(bool is_live, i64 index, T otherwise) const {
+    if constexpr (kStreams) return is_live ? load_streaming(items_ + index) : otherwise;
     return is_live ? items_[index] : otherwise;
   }
 
   DEVICE T operator[](u64 index) const { return items_[index]; }
   DEVICE const T* address(u64 index) const { return items_ + index; }
+  DEVICE void prefetch(u64 index) const { warpline::prefetch(items_ + index); }
 
  private:
   const T* items_;
@@ -186,6 +195,10 @@ class Storer {
     unit.store(leaves_, results);
   }
 
+  DEVICE void prefetch(u64 index) const {
+    lazy::prefetch_place(static_cast<const Form*>(nullptr), leaves_, first_ + index);
+  }
+
   // With `kStreams`, a stored result leaves the caches first.
   template <bool kStreams = false>
   DEVICE void put(u64 index, T result) const {
@@ -231,6 +244,7 @@ class Storer<T, lazy::Stored> {
   }
 
   DEVICE T* address(u64 index) const { return items_ + index; }
+  DEVICE void prefetch(u64) const {}
 
  private:
   T* items_;
