@@ -21,16 +21,17 @@ struct LaneFlags {
 class Compaction {
  public:
   DEVICE Compaction(Stages& stages, LaneFlags flagged)
-      : list_(stages.compaction[warp_index()]), count_(shuffle(flagged.so_far, kWarpSize - 1)) {
-    const u32 first = lane_index() * kItems;
-    u32 rank = flagged.so_far - count_ones(flagged.mask);
+      : list_(in_register(stages.compaction[warp_index()])),
+        count_(shuffle(flagged.so_far, kWarpSize - 1)) {
+    const u32 first = in_register(lane_index() * kItems);
+    u32 byte = 2 * (flagged.so_far - count_ones(flagged.mask));
     if (count_ <= kFew) {
       for (u32 left = flagged.mask; left; left &= left - 1)
-        slot(rank++) = first + trailing_zeros(left);
+        at_byte(byte) = first + trailing_zeros(left), byte += 2;
     } else {
       UNROLL
       for (int k = 0; k < kItems; k++) {
-        if (flagged.mask >> k & 1) slot(rank++) = first + k;
+        if (flagged.mask >> k & 1) at_byte(byte) = first + k, byte += 2;
       }
     }
     sync_warp();
@@ -38,21 +39,21 @@ class Compaction {
 
   DEVICE int count() const { return count_; }
   // An item's place in the strip.
-  DEVICE u32 operator[](u32 rank) const { return slot(rank); }
+  DEVICE u32 operator[](u32 rank) const { return at_byte(2 * rank); }
 
   // Calls `write(slot, read(rank))` for the items whose slots, from `first` on, are below `end`.
   // The lanes' slots start at a multiple of their number, so that stores cover whole lines.
   template <int kDepth, class Read, class Write>
   DEVICE void copy(u64 first, u64 end, Read read, Write write) const {
-    const u32 count = first < end ? least<u64>(count_, end - first) : 0;
+    if (count_ == 0 || first >= end) return;
+    const u32 count = least<u64>(count_, end - first);
     UNROLL_IF(false)
     for (int rank = lane_index() - first % kWarpSize; rank < int(count);
          rank += kDepth * kWarpSize) {
       decltype(read(0)) items[kDepth];
+      // Without branches, the reads wait for shared memory together.
       UNROLL
-      for (int d = 0; d < kDepth; d++) {
-        if (u32(rank + d * kWarpSize) < count) items[d] = read(rank + d * kWarpSize);
-      }
+      for (int d = 0; d < kDepth; d++) items[d] = read(least<u32>(rank + d * kWarpSize, count - 1));
       UNROLL
       for (int d = 0; d < kDepth; d++) {
         if (u32(rank + d * kWarpSize) < count) write(first + rank + d * kWarpSize, items[d]);
@@ -64,8 +65,10 @@ class Compaction {
   // Up to so many, visiting the set bits is faster than testing all.
   static constexpr int kFew = kStripItems / 16;
 
-  // The gaps keep lanes whose items are all flagged out of each other's banks.
-  DEVICE u16& slot(u32 rank) const { return list_[rank + rank / 64 * 2]; }
+  // The swizzle keeps lanes whose items are all flagged out of each other's banks.
+  DEVICE u16& at_byte(u32 byte) const {
+    return *reinterpret_cast<u16*>(reinterpret_cast<u8*>(list_) + (byte ^ (byte / 32 & 124)));
+  }
 
   u16* list_;
   int count_;

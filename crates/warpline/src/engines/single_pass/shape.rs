@@ -261,7 +261,7 @@ impl Shape {
 
     fn compaction_slots(&self) -> usize {
         let strip = if self.sizes.compacts { self.warp_size * self.knobs.items } else { 1 };
-        (strip + strip / 32).next_multiple_of(8)
+        strip.next_multiple_of(8)
     }
 
     /// At least `sizeof(Shared)`, which the kernel asserts.
