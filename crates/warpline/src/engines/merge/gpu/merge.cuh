@@ -58,25 +58,27 @@ class Inputs {
 };
 
 KERNEL(kThreads, 1) find_splits(const Arguments args) {
+  await_previous_kernel();
   const u64 number = wide_block_index() * kThreads + thread_index();
   const Inputs inputs(args, number);
   if (inputs.tile.length() == 0) return;
   const u64 segment = inputs.segments.find(inputs.tile.start, 0);
   const Pair pair = inputs.of_segment(segment);
   args.splits[number] = {
-      segment, find_split<kTileItems>(inputs.a.arrays.keys, pair.a, inputs.b.arrays.keys, pair.b,
-                                      inputs.tile.start - pair.first)};
+      segment, find_split<KeyLess, kTileItems>(inputs.a.arrays.keys, pair.a, inputs.b.arrays.keys,
+                                               pair.b, inputs.tile.start - pair.first)};
 }
 
 // Finds the origins of this thread's results, where the tile has the keys of `own`.
 DEVICE void find_origins(const Inputs& inputs, const Pair& own, u64 segment) {
   const int first = thread_index() * kItems, count = inputs.tile.length(), of_a = own.a.length();
+  const Key* const keys = Tile::of_block().keys;
   const auto start_at = [&](int at) {
-    if (!kHasSegments) return Cursor({0, of_a}, {of_a, count}, at);
+    if (!kHasSegments) return Cursor(keys, {0, of_a}, {of_a, count}, at);
     const Pair pair = inputs.of_segment(segment = inputs.segments.find(own.first + at, segment));
     const auto in_a = [&](u64 place) { return int(own.a.clamp(place) - own.a.start); };
     const auto in_b = [&](u64 place) { return int(own.b.clamp(place) - own.b.start); };
-    return Cursor({in_a(pair.a.start), in_a(pair.a.end)},
+    return Cursor(keys, {in_a(pair.a.start), in_a(pair.a.end)},
                   {of_a + in_b(pair.b.start), of_a + in_b(pair.b.end)},
                   at - in_a(pair.a.start) - in_b(pair.b.start));
   };
@@ -86,7 +88,7 @@ DEVICE void find_origins(const Inputs& inputs, const Pair& own, u64 segment) {
     if (first + k >= count) break;
     if (kHasSegments ? cursor.is_done() : k == 0) cursor = start_at(first + k);
     Key key;
-    Tile::of_block().origins[first + k] = cursor.take(key);
+    Tile::of_block().origins[first + k] = cursor.take(keys, key);
   }
 }
 
@@ -95,9 +97,9 @@ constexpr bool kIsPlain = !kWords && !kHasSegments;
 
 DEVICE void merge_keys(int of_a, int count, Key (&keys)[kItems]) {
   const int first = thread_index() * kItems;
-  Cursor cursor({0, of_a}, {of_a, count}, least(first, count));
+  Cursor cursor(Tile::of_block().keys, {0, of_a}, {of_a, count}, least(first, count));
   UNROLL
-  for (Key& key : keys) cursor.take(key);
+  for (Key& key : keys) cursor.take(Tile::of_block().keys, key);
   sync_block();
   UNROLL
   for (int k = 0; k < kItems; k++) Tile::of_block().keys[first + k] = keys[k];
@@ -105,6 +107,7 @@ DEVICE void merge_keys(int of_a, int count, Key (&keys)[kItems]) {
 
 KERNEL(kThreads, sizeof(Key) > 32 ? 1 : kIsPlain && sizeof(Key) <= 4 ? 6 : 4)
 merge_tiles(const Arguments args) {
+  await_previous_kernel();
   const u64 number = wide_block_index();
   const Inputs inputs(args, number);
   const int count = inputs.tile.length();

@@ -103,7 +103,7 @@ pub fn merge(call: &Call<'_>, gpu: &Gpu, comparison: Comparison, job: &Job<'_>) 
     // SAFETY: the job has been checked, and the scratch was laid out for it.
     unsafe {
         job.sides.iter().try_for_each(|side| check_offsets(call, gpu, side, has_bad_offsets))?;
-        tile.merge(&program, tiles, &arguments)
+        tile.merge(gpu, &program, tiles, &arguments)
     }
 }
 
@@ -177,7 +177,7 @@ pub fn sort(
         let Some(merge) = merge else { return Ok(()) };
         (0..passes).rev().try_for_each(|left| {
             (arguments.a.arrays, arguments.to) = (arguments.to, target(left));
-            tile.merge(&merge, tiles, &arguments).map(|()| arguments.run *= 2)
+            tile.merge(gpu, &merge, tiles, &arguments).map(|()| arguments.run *= 2)
         })
     }
 }
@@ -221,6 +221,7 @@ impl Tile {
             17..=32 => 3,
             _ => 1,
         };
+
         Self {
             threads: THREADS.min(round_down(MOST_TILE_BYTES / (items * key_bytes))),
             items,
@@ -267,6 +268,7 @@ impl Tile {
     /// The arguments must be checked, and have room for so many tiles.
     unsafe fn merge(
         self,
+        gpu: &Gpu,
         [find_splits, merge]: &[Entry<Arguments>; 2],
         tiles: usize,
         arguments: &Arguments,
@@ -277,11 +279,11 @@ impl Tile {
         // SAFETY: the caller vouches for them.
         unsafe {
             find_splits.launch(
-                Grid::at_least(tiles.div_ceil(self.threads), self.threads),
+                Grid::at_least(tiles.div_ceil(self.threads), self.threads).early(gpu),
                 arguments,
                 &[],
             )?;
-            merge.launch(self.grid(tiles), arguments, &[])
+            merge.launch(self.grid(tiles).early(gpu), arguments, &[])
         }
     }
 }

@@ -1,8 +1,8 @@
-// The merge path, and a thread's merge in shared memory.
+// The order of the keys, and a block's tile of them.
 #pragma once
 #include "block/striped.cuh"
 #include "config.cuh"
-#include "thread/values.cuh"
+#include "thread/merge_path.cuh"
 
 #ifndef BY_OPERATOR
 #include "thread/order.cuh"
@@ -20,38 +20,10 @@ constexpr int kTileItems = kThreads * kItems;
 // A value is `kWords` of these.
 using Word = WordOf<config::kWordBytes>;
 
-template <class Place>
-struct Range {
-  Place start, end;
-
-  DEVICE Place length() const { return end - start; }
-  DEVICE Place clamp(Place place) const { return least(greatest(place, start), end); }
+struct KeyLess {
+  DEVICE bool operator()(Key a, Key b) const { return less(a, b); }
 };
-
-// Narrows how many of the first `count` results come from `a`, by looking at every `kGrain`-th key.
-template <int kGrain, class Place>
-DEVICE Range<Place> narrow_split(const Key* a, const Key* b, Place count, Range<Place> from_a) {
-  Place low = (from_a.start + kGrain - 1) / kGrain, high = (from_a.end + kGrain - 1) / kGrain;
-  while (low < high) {
-    const Place middle = low + (high - low) / 2, at = middle * kGrain;
-    if (less(b[count - 1 - at], a[at])) {
-      high = middle, from_a.end = at;
-    } else {
-      low = middle + 1, from_a.start = at + 1;
-    }
-  }
-  return from_a;
-}
-
-// Where the first `count` results end in `a`. Searches whose counts are multiples of `kGrain` share
-// their first steps' keys, and so find them in the caches.
-template <int kGrain = 1, class Place>
-DEVICE Place find_split(const Key* keys_a, Range<Place> a, const Key* keys_b, Range<Place> b,
-                        Place count) {
-  Range<Place> from_a = {count - least(count, b.length()), least(count, a.length())};
-  if (kGrain > 1) from_a = narrow_split<kGrain>(keys_a + a.start, keys_b + b.start, count, from_a);
-  return a.start + narrow_split<1>(keys_a + a.start, keys_b + b.start, count, from_a).start;
-}
+using Cursor = MergeCursor<Key, KeyLess>;
 
 struct Tile {
   Key keys[kTileItems];
@@ -63,41 +35,6 @@ struct Tile {
     static_assert(sizeof(Tile) <= config::kTileBytes, "`Tile::bytes` must bound this");
     return *static_cast<Tile*>(shared_memory());
   }
-};
-
-// Goes through the merge of two ranges of the tile, of which `a` is the earlier.
-class Cursor {
- public:
-  Cursor() = default;
-
-  DEVICE Cursor(Range<int> a, Range<int> b, int skipped) {
-    const Key* const keys = Tile::of_block().keys;
-    const int split = find_split(keys, a, keys, b, skipped);
-    a_ = {split, a.end}, b_ = {b.start + skipped - (split - a.start), b.end};
-    if (a_.start < a_.end) of_a_ = keys[a_.start];
-    if (b_.start < b_.end) of_b_ = keys[b_.start];
-  }
-
-  DEVICE bool is_done() const { return a_.start == a_.end && b_.start == b_.end; }
-
-  // Gives the next key, and returns its place in the tile.
-  DEVICE int take(Key& key) {
-    const bool from_b = (b_.start < b_.end) & ((a_.start == a_.end) | less(of_b_, of_a_));
-    const int place = from_b ? b_.start : a_.start;
-    Key next = key = choose(from_b, of_b_, of_a_);
-    // What follows `a` is not being written, but what follows `b` may be another warp's.
-    if (place + 1 < b_.end) next = Tile::of_block().keys[place + 1];
-    if (from_b) {
-      of_b_ = next, b_.start = place + 1;
-    } else {
-      of_a_ = next, a_.start = place + 1;
-    }
-    return place;
-  }
-
- private:
-  Range<int> a_ = {}, b_ = {};
-  Key of_a_ = {}, of_b_ = {};
 };
 
 template <class Visit>

@@ -41,11 +41,11 @@ struct Own {
   // Takes those of its places that lie in the two runs, which are neighbours.
   DEVICE void merge(Range<int> a, Range<int> b) {
     if (a.length() == 0 || first() >= b.end || first() + kItems <= a.start) return;
-    Cursor cursor(a, b, greatest(first() - a.start, 0));
+    Cursor cursor(Tile::of_block().keys, a, b, greatest(first() - a.start, 0));
     UNROLL
     for (int k = 0; k < kItems; k++) {
       if ((kHasSegments && first() + k < a.start) || first() + k >= b.end) continue;
-      const int place = cursor.take(keys[k]);
+      const int place = cursor.take(Tile::of_block().keys, keys[k]);
       if (kWords) origins[k] = Tile::of_block().origins[place];
     }
   }
