@@ -114,6 +114,17 @@ fn long_rows_that_blocks_share() {
     });
 }
 
+/// The kept items are sorted by their indices, which here are wider than their codes.
+#[test]
+fn a_few_hundred_of_a_long_row_of_halves() {
+    on_each(8, |rig| {
+        let halves = Vec::from_iter(logits(rig, 8 * 100_003).into_iter().map(bf16::from_f32));
+        for k in [131, 256] {
+            check(rig, LOGITS, &halves, 8, &[(9.0, k, 1.0, 0.0)]);
+        }
+    });
+}
+
 #[test]
 fn weights_of_any_size() {
     on_each(3, |rig| {

@@ -17,7 +17,7 @@ DEVICE Code least_code(Blocks& team, const Source<Keys>& source) {
     Code own = kLastCode;
     team.part_of(source, part).for_each([&](Entry entry) { own = least(own, entry.code); });
     own = warp_least(own);
-    if (lane_index() == 0) atomic_max(&tally.inverted_least, ~u64(own));
+    if (lane_index() == 0) atomic_max(&tally.inverted_least, ~own);
     team.hand_in(tally);
   };
   return team.pass(find, [&] {

@@ -10,28 +10,24 @@ using config::Count, config::kBinBits, config::kCapacity, config::kLists, config
 
 constexpr int kBins = 1 << kBinBits, kWarps = kThreads / kWarpSize;
 
-// Atomics on 64 bits of shared memory are a loop, so the halves are added apart.
-struct WideSum {
-  u32 low, high;
-
-  DEVICE u64 value() const { return u64(high) << 32 | low; }
-  DEVICE void add(u64 amount) {
-    const u32 carry = atomic_fetch_add(&low, u32(amount)) + u32(amount) < u32(amount);
-    if (const u32 rest = (amount >> 32) + carry) atomic_add(&high, rest);
-  }
-};
-
 // The histogram of one digit. An empty one is all zeros.
-struct Tally {
-  u64 inverted_least, greatest;
+struct alignas(8) Tally {
+  Code inverted_least, greatest;
   Count counts[kBins];
-  WideSum weights[kWeighs ? kBins : 1];
+  // Atomics on 64 bits of shared memory are a loop, so the halves of the weights are added apart.
+  u32 lows[kWeighs ? kBins : 1], highs[kWeighs ? kBins : 1];
+
+  DEVICE u64 weight(u32 bin) const { return u64(highs[bin]) << 32 | lows[bin]; }
+  DEVICE void add_weight(u32 bin, u64 amount) {
+    const u32 carry = atomic_fetch_add(lows + bin, u32(amount)) + u32(amount) < u32(amount);
+    if (const u32 rest = (amount >> 32) + carry) atomic_add(highs + bin, rest);
+  }
 
   DEVICE void clear() {
     if (thread_index() == 0) inverted_least = greatest = 0;
     for_each_in_block(kBins, [&](u32 bin) {
       counts[bin] = 0;
-      if (kWeighs) weights[bin] = {};
+      if (kWeighs) lows[bin] = highs[bin] = 0;
     });
   }
 
@@ -41,7 +37,7 @@ struct Tally {
     for_each_in_block(kBins, [&](u32 bin) {
       if (other.counts[bin] == 0) return;
       atomic_add(counts + bin, other.counts[bin]);
-      if (kWeighs) weights[bin].add(other.weights[bin].value());
+      if (kWeighs) add_weight(bin, other.weight(bin));
     });
   }
 };
@@ -127,50 +123,6 @@ DEVICE u32 collect(const From& source, Entry* to, Keeps keeps) {
   });
   sync_block();
   return count;
-}
-
-// A merge sort of up to `kMost` entries, in which each finds its own place: among a run of 32 by
-// counting, and then in each neighbouring run by bisection. That has far fewer steps than a
-// network.
-template <int kMost = kCapacity>
-DEVICE void sort(List list) {
-  constexpr u32 kRun = 32, kOwn = (kMost + kThreads - 1) / kThreads;
-  const Entry* const entries = list.entries;
-  Entry own[kOwn];
-  u32 places[kOwn];
-  const auto for_own = [&](auto visit) {
-    UNROLL
-    for (u32 k = 0; k < kOwn; k++) {
-      if (const u32 at = k * kThreads + thread_index(); at < list.count) visit(k, at);
-    }
-  };
-  const auto move = [&] {
-    sync_block();
-    for_own([&](int k, u32) { list.entries[places[k]] = own[k]; });
-    sync_block();
-  };
-  for_own([&](int k, u32 at) {
-    const u32 first = at & -kRun, end = least(first + kRun, list.count);
-    own[k] = entries[at], places[k] = first;
-    for (u32 other = first; other < end; other++)
-      places[k] += entries[other].is_before(own[k], other < at);
-  });
-  move();
-  UNROLL_IF(false)
-  for (u32 run = kRun; run < list.count; run *= 2) {
-    u32 before[kOwn] = {};
-    for_own([&](int k, u32 at) { own[k] = entries[at]; });
-    UNROLL_IF(false)
-    for (u32 step = run; step > 0; step /= 2) {
-      for_own([&](int k, u32 at) {
-        const u32 next = before[k] + step, other = ((at & -run) ^ run) + next - 1;
-        if (next <= run && other < list.count && entries[other].is_before(own[k], at & run))
-          before[k] = next;
-      });
-    }
-    for_own([&](int k, u32 at) { places[k] = (at & ~run) + before[k]; });
-    move();
-  }
 }
 
 }  // namespace warpline

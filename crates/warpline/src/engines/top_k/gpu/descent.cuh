@@ -2,30 +2,59 @@
 // so it goes down a tree of those, and reads a few chunks of each level whatever the data are.
 #pragma once
 #include "engines/top_k/gpu/radix_select.cuh"
+#include "engines/top_k/gpu/sort.cuh"
 
 namespace warpline {
 
-using config::kChunk, config::kLevels, config::kLongestTop;
+using config::kChunk, config::kLevels, config::kLongestTop, config::kOwnMinima;
+
+// Lowers a bound to about the `k`-th of the threads' minima, by bisection on its bits.
+template <class From>
+DEVICE Entry bound_by_minima(const From& source, u32 k, Entry given) {
+  Entry own[kOwnMinima];
+  UNROLL
+  for (Entry& entry : own) entry = Entry::last();
+  source.template for_all<true>(
+      [&](int u, Entry unit) { own[u % kOwnMinima] = least(own[u % kOwnMinima], unit); });
+
+  Entry bound = Entry::last();
+  u32 reached = kOwnMinima * kThreads;
+  const auto lower = [&](auto& number, auto bit) {
+    UNROLL_IF(false)
+    for (; bit > 0 && reached > k + k / 8; bit /= 2) {
+      number ^= bit;
+      u32 count = 0;
+      UNROLL
+      for (const Entry entry : own) count += sync_block_count(entry <= bound);
+      if (count < k) {
+        number ^= bit;
+      } else {
+        reached = count;
+      }
+    }
+  };
+  lower(bound.code, kLastCode / 2 + 1);
+  bound.index >>= leading_zeros(source.span.end) - (64 - 8 * sizeof(Index));
+  lower(bound.index, bound.index / 2 + 1);
+  // A minimum may lie anywhere in its unit.
+  bound.index = least(bound.index, source.span.end) + kUnitItems - 1;
+  return least(bound, given);
+}
 
 // Leaves in `to` all entries up to a bound: at least `k` if there are so many, and no more than
 // fit.
 //
-// It tries the bound that it is given, then the `k`-th of the threads' least entries, which is
-// cheap and nearly always enough, and then selects.
+// It tries the bound that it is given, then one from the threads' minima, which is cheap and nearly
+// always enough, and then selects.
 template <class Level>
 DEVICE List keep_least(const Source<Level, kChunk>& source, u32 k, Entry& bound, Entry* to) {
   enum Step { kGiven, kOfThreads, kSelected };
   UNROLL_IF(false)
   for (int step = source.parents || source.span.length() <= kThreads ? kGiven : kOfThreads;;
        step++) {
-    if (step == kOfThreads && 8 * k > 5 * kThreads) step = kSelected;
+    if (step == kOfThreads && 8 * k > 5 * kOwnMinima * kThreads) step = kSelected;
     if (step == kOfThreads) {
-      Entry own = bound;
-      source.for_each([&](Entry entry) { own = choose(entry < own, entry, own); });
-      to[thread_index()] = own;
-      sync_block();
-      sort<kThreads>({to, kThreads});
-      bound = to[k - 1];
+      bound = bound_by_minima(source, k, bound);
     } else if (step == kSelected) {
       Alone alone;
       Interval interval = Interval::of(source.span, bound.code);

@@ -27,10 +27,10 @@ struct alignas(8) Entry {
     return code < other.code || (code == other.code && index < other.index);
   }
   DEVICE bool operator<=(Entry other) const { return !(other < *this); }
-  // For lists in which a bound stands for the entries that some threads lack.
-  DEVICE bool is_before(Entry other, bool wins_ties) const {
-    return wins_ties ? *this <= other : *this < other;
-  }
+};
+
+struct EntryLess {
+  DEVICE bool operator()(Entry a, Entry b) const { return a < b; }
 };
 
 }  // namespace warpline

@@ -4,7 +4,9 @@
 
 namespace warpline {
 
-KERNEL(kThreads, 1024 / kThreads) take_few(const Arguments args, const Leaves leaves) {
+// Many small blocks hide more of their waits.
+KERNEL(kThreads, (kThreads <= 128 && kHasNarrowEntries ? 1536 : 1024) / kThreads)
+take_few(const Arguments args, const Leaves leaves) {
   await_previous_kernel();
   const Rows rows = {args.rows};
   const Keys keys = {args.rows.keys, leaves};

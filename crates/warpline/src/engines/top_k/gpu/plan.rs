@@ -100,16 +100,20 @@ pub struct Descent {
     levels: usize,
     /// A row starts at the lowest level at which it is no longer.
     longest_top: usize,
+    /// How many each thread keeps. A bound from them needs more in all than there are wanted entries.
+    own_minima: usize,
 }
 
 impl Descent {
     /// For the first `k`, unless those are too many for a block.
     pub fn plan(card: &Card, input: &Input, k: usize) -> Option<Self> {
         // Small blocks wait less at their barriers, but a few rows need all the loads they can get.
-        let fewest = if input.rows.count.most < 2 * card.processors { 256 } else { 128 };
+        let fewest = if input.rows.count.most < 2 * card.processors { 512 } else { 128 };
         let (rounded, unit) = (k.min(MOST_IN_BLOCK).next_power_of_two(), input.unit_items());
         let most = if card.shared_bytes_per_block > 64 << 10 { 1024 } else { 256 };
-        let threads = (2 * rounded).clamp(fewest, most);
+        let threads = (2 * rounded).max(fewest).min(most);
+
+        let own_minima = if threads < 2 * rounded { input.depth() } else { 1 };
         let longest_top = (32 * threads).max(8 * rounded);
         // This balances the minima with the chunks that are read again.
         // One block reads those, which must take little time beside the pass over all.
@@ -118,6 +122,7 @@ impl Descent {
             round_down((input.mean_length() / rounded).isqrt().min(most_read / rounded).max(8))
                 .clamp(unit, 32 * unit)
                 .min(128);
+
         let (mut levels, mut length) = (0, input.rows.length.most);
         while length > longest_top && levels < MOST_LEVELS {
             (levels, length) = (levels + 1, length.div_ceil(chunk));
@@ -125,12 +130,12 @@ impl Descent {
         let block = Block::new(input, threads, (4 * threads).max(2 * rounded));
         let block = Block { lists: 1 + levels.min(1), ..block };
         (k <= MOST_IN_BLOCK && block.shared_bytes() <= card.shared_bytes_per_block)
-            .then_some(Self { block, chunk, levels, longest_top })
+            .then_some(Self { block, chunk, levels, longest_top, own_minima })
     }
 
     pub fn variant(self) -> impl Variant {
-        let Self { block, chunk, levels, longest_top } = self;
-        variant! { block: block.variant(), chunk, levels, longest_top }
+        let Self { block, chunk, levels, longest_top, own_minima } = self;
+        variant! { block: block.variant(), chunk, levels, longest_top, own_minima }
     }
 
     /// How many minima each level has room for.
@@ -184,6 +189,7 @@ impl Teamwork {
         let (length, room) = (input.mean_length(), card.shared_bytes_among(2));
         let threads =
             (length / 32).next_power_of_two().clamp(64, if room < 48 << 10 { 256 } else { 512 });
+
         let mut block = Block::new(input, threads, threads * threads / 32);
         while block.shared_bytes() > room && block.capacity > threads {
             block.capacity /= 2;

@@ -8,14 +8,13 @@
 
 namespace warpline {
 
-// Both ends belong to it.
 template <class T>
-struct Range {
+struct ClosedRange {
   T low, high;
 
   DEVICE bool has(T x) const { return x - low <= high - low; }
   DEVICE int shift() const { return greatest(64 - leading_zeros(high - low) - kBinBits, 0); }
-  DEVICE Range bin(u32 digit) const {
+  DEVICE ClosedRange bin(u32 digit) const {
     const T start = low + (T(digit) << shift());
     return {start, start + least<T>(high - start, (T(1) << shift()) - 1)};
   }
@@ -23,8 +22,8 @@ struct Range {
 
 // The entries among which the wanted one lies.
 struct Interval {
-  Range<Code> codes;
-  Range<Index> indices;
+  ClosedRange<Code> codes;
+  ClosedRange<Index> indices;
   // At most so many.
   u64 count;
   // The weight of those before them, and once it is known, that of all.
@@ -54,8 +53,7 @@ constexpr bool kIsWeighted = true;
 template <>
 constexpr bool kIsWeighted<One> = false;
 
-// Keeps the bin in which the running weight first exceeds `target(total)`. Entries of no weight do
-// not count.
+// Keeps the bin in which the running weight first exceeds `target(total)`.
 template <class Blocks, class From, class Weigh, class Target>
 DEVICE Interval narrow(Blocks& team, const From& source, Interval interval, Weigh weigh,
                        Target target) {
@@ -65,28 +63,26 @@ DEVICE Interval narrow(Blocks& team, const From& source, Interval interval, Weig
   const auto count = [&](u32 part) {
     tally.clear();
     sync_block();
-    Range<Code> seen = {kLastCode, 0};
+    ClosedRange<Code> seen = {kLastCode, 0};
     team.part_of(source, part).for_each([&](Entry entry) {
-      const u64 weight = interval.has(entry) ? weigh(entry) : 0;
-      if (weight == 0) return;
+      if (!interval.has(entry)) return;
       const u32 bin =
           (by_index ? entry.index - interval.indices.low : entry.code - interval.codes.low) >>
           shift;
       atomic_add(tally.counts + bin, Count(1));
-      if constexpr (kIsWeighted<Weigh>) tally.weights[bin].add(weight);
+      if constexpr (kIsWeighted<Weigh>) tally.add_weight(bin, weigh(entry));
       seen = {least(seen.low, entry.code), greatest(seen.high, entry.code)};
     });
     seen = {warp_least(seen.low), ~warp_least(~seen.high)};
     if (lane_index() == 0)
-      atomic_max(&tally.inverted_least, ~u64(seen.low)), atomic_max(&tally.greatest, seen.high);
+      atomic_max(&tally.inverted_least, ~seen.low), atomic_max(&tally.greatest, seen.high);
     team.hand_in(tally);
   };
   return team.pass(count, [&] {
     team.take_out(tally);
     Interval next = interval;
     const Crossing bin = first_past(
-        kBins,
-        [&](u32 at) { return kIsWeighted<Weigh> ? tally.weights[at].value() : tally.counts[at]; },
+        kBins, [&](u32 at) { return kIsWeighted<Weigh> ? tally.weight(at) : tally.counts[at]; },
         [&](u64 sum) { return target(next.total ? next.total : sum) - next.before; });
     next.count = tally.counts[bin.at], next.before += bin.before;
     next.total = next.total ? next.total : bin.total;
@@ -113,7 +109,7 @@ DEVICE Entry select(Blocks& team, const Keys& keys, Span span, Weigh weigh, Targ
 
   List list = {shared.lists[0], 0};
   const auto make_list = [&](u32 part) {
-    const auto is_left = [&](Entry entry) { return interval.has(entry) && weigh(entry); };
+    const auto is_left = [&](Entry entry) { return interval.has(entry); };
     list.count =
         least<u32>(collect(team.part_of(source(), part), list.entries, is_left), kCapacity);
     team.hand_in(list);

@@ -39,7 +39,8 @@ DEVICE void load(const Keys& keys, Index first, int count, Code (&codes)[kItems]
   }
 }
 
-KERNEL(kThreads, 1) take_from_short(const Arguments args, const Leaves leaves) {
+KERNEL(kThreads, kHasNarrowEntries ? 1536 / kThreads : 1)
+take_from_short(const Arguments args, const Leaves leaves) {
   const Rows rows = {args.rows};
   const Keys keys = {args.rows.keys, leaves};
   const int lane = u32(thread_index()) % kLanes, first_lane = lane_index() - lane;

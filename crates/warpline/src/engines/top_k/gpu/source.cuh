@@ -36,6 +36,9 @@ struct ItemOf<lazy::Stored> {
   using Type = Key;
 };
 
+// If so, a thread needs few registers.
+constexpr bool kHasNarrowEntries = sizeof(Entry) == 8 && !kIsLazy<LazyKeys>;
+
 // The call's keys.
 struct Keys {
   using Item = ItemOf<LazyKeys>::Type;
@@ -104,7 +107,8 @@ struct Source {
 
   // Calls `visit(u, entry)` for `kDepth` units that lie `step` apart, with all their loads in
   // flight at once. There must be some units, but these need not be among them.
-  template <class Visit>
+  // With `kByUnit`, a unit is one entry: its least code at its first index.
+  template <bool kByUnit = false, class Visit>
   DEVICE void for_units(Index unit, int step, Visit visit) const {
     const Span inner = this->inner();
     typename Level::Unit loads[kDepth];
@@ -126,21 +130,29 @@ struct Source {
       Code codes[kUnitItems];
       level.finish(loads[u], firsts[u], codes);
       UNROLL
-      for (int k = 0; k < kUnitItems; k++) visit(u, Entry{firsts[u] + k, codes[k]});
+      for (int k = 1; k < kUnitItems && kByUnit; k++) codes[0] = least(codes[0], codes[k]);
+      UNROLL
+      for (int k = 0; k < (kByUnit ? 1 : kUnitItems); k++) visit(u, Entry{firsts[u] + k, codes[k]});
     }
   }
 
   // The block visits all.
   template <class Visit>
   DEVICE void for_each(Visit visit) const {
+    for_all<false>([&](int, Entry entry) { visit(entry); });
+  }
+
+  // The same with the arguments of `for_units`.
+  template <bool kByUnit, class Visit>
+  DEVICE void for_all(Visit visit) const {
     const Span inner = this->inner();
     const Index before = inner.begin - span.begin, own = thread_index(),
                 at = own < before ? span.begin + own : inner.end + own - before;
     const Code code = at < span.end ? level.code(at) : 0;
     UNROLL_IF(false)
     for (Index unit = thread_index(); unit < units(); unit += kDepth * kThreads)
-      for_units(unit, kThreads, [&](int, Entry entry) { visit(entry); });
-    if (at < span.end) visit(Entry{at, code});
+      for_units<kByUnit>(unit, kThreads, visit);
+    if (at < span.end) visit(0, Entry{at, code});
   }
 };
 

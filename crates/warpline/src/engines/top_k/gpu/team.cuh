@@ -3,12 +3,14 @@
 // They take a pass's parts by ticket, and so wait only for blocks that are running. One that starts
 // late finds no parts left, and reads the results.
 #pragma once
+#include "block/striped.cuh"
 #include "engines/top_k/gpu/block.cuh"
 
 namespace warpline {
 
-// A selection takes a pass for each digit of an entry, and one more.
-constexpr int kMostPasses = 32;
+// A selection takes a pass for each digit of an entry, and one more. The ticket that is drawn ahead
+// is for another.
+constexpr int kMostPasses = 33;
 
 // It is all zeros between launches.
 struct TeamState {
@@ -49,7 +51,8 @@ class Team {
   DEVICE Team(const config::Teams& teams, u64 number)
       : state_(*reinterpret_cast<TeamState*>(teams.states + number * config::kStateBytes)),
         list_(reinterpret_cast<Entry*>(teams.lists) + number * kCapacity),
-        parts_(teams.parts) {}
+        parts_(teams.parts),
+        ticket_(draw(state_.passes[0])) {}
 
   DEVICE u32 parts() const { return parts_; }
   DEVICE bool is_leader() const { return block_index() % parts_ == 0; }
@@ -71,8 +74,9 @@ class Team {
     TeamState::Pass& pass = state_.passes[passes_++];
     decltype(conclude()) result;
     static_assert(sizeof result <= sizeof pass.result);
-    for (u32 part;
-         (part = by_one_thread([&] { return atomic_fetch_add(&pass.tickets, 1u); })) < parts_;) {
+    u32 part = by_one_thread([&] { return ticket_; });
+    ticket_ = draw(state_.passes[passes_]);
+    for (; part < parts_; part = by_one_thread([&] { return draw(pass); })) {
       work(part);
       if (!is_last(pass.arrivals)) continue;
       result = conclude();
@@ -100,9 +104,12 @@ class Team {
   }
 
   DEVICE void take_out(Tally& tally) {
-    tally.clear();
-    tally.add(state_.tally);
-    state_.tally.clear();
+    constexpr int kWords = sizeof(Tally) / 8, kOwn = (kWords + kThreads - 1) / kThreads;
+    u64 *const from = reinterpret_cast<u64*>(&state_.tally), words[kOwn];
+    for_striped<kThreads, kOwn>(kWords, [&](int k, int at) { words[k] = from[at]; });
+    for_striped<kThreads, kOwn>(kWords, [&](int k, int at) {
+      reinterpret_cast<u64*>(&tally)[at] = words[k], from[at] = 0;
+    });
     sync_block();
   }
 
@@ -123,10 +130,14 @@ class Team {
   DEVICE void leave() {
     if (!is_last(state_.departures)) return;
     if (thread_index() == 0) state_.departures = 0;
-    for_each_in_block(passes_, [&](u32 at) { state_.passes[at] = {}; });
+    for_each_in_block(passes_ + 1, [&](u32 at) { state_.passes[at] = {}; });
   }
 
  private:
+  static DEVICE u32 draw(TeamState::Pass& pass) {
+    return thread_index() == 0 ? atomic_fetch_add(&pass.tickets, 1u) : 0;
+  }
+
   // The last to arrive sees all that the others wrote before they did.
   DEVICE bool is_last(u32& arrivals) const {
     return by_one_thread([&] {
@@ -140,6 +151,8 @@ class Team {
   TeamState& state_;
   Entry* list_;
   u32 parts_, passes_ = 0;
+  // The first for the next pass, drawn ahead so that nobody waits for it.
+  u32 ticket_;
 };
 
 // Calls `work(team, row, sums)` for each row, with the team's room for sums.
