@@ -111,9 +111,15 @@ impl Calls<'_> {
         stops(Reduce::new(ExactSum).run(device, x, y.slice_mut(..1)));
         stops(Reduce::new(ExactSum).run(device, x, &mut device.zeros::<f64>(1)?));
         let flags = &self.items::<u8>()?;
-        stops(Scan::inclusive(Sum).by_line_offsets(flags.slice(..2)).run(device, x, &mut y));
         for inner in [1, 64] {
-            let sums = Reduce::new(Sum).init(0.0).along(&[LENGTH / inner, inner], 0);
+            let shape = [LENGTH / inner, inner];
+            stops(
+                Scan::inclusive(Sum)
+                    .along(&shape, 0)
+                    .by_line_offsets(flags.slice(..2))
+                    .run(device, x, &mut y),
+            );
+            let sums = Reduce::new(Sum).init(0.0).along(&shape, 0);
             stops(sums.by_line_offsets(flags.slice(..2)).run(device, x, y.slice_mut(..inner)));
         }
         Ok(())

@@ -7,6 +7,7 @@
 namespace warpline {
 
 KERNEL(config::kThreads, 1) check_offsets(const config::Arguments args, const Reporter report) {
+  let_next_kernel_start();
   const Integers offsets = {args.offsets};
   const u64 length = resolve(args.length);
   u64 bad = kNoBadIndex;

@@ -8,6 +8,7 @@
 #pragma once
 #include "io/integers.cuh"
 #include "io/length.cuh"
+#include "warp/shuffle.cuh"
 
 namespace warpline {
 
@@ -39,7 +40,7 @@ class Segments {
 
   // The run that has a place, which must lie in one.
   DEVICE u64 run_at(u64 place) const {
-    return first_run_that([&](u64 run) { return start(run) > place; }) - 1;
+    return first_run_that<false>([&](u64 run) { return start(run) > place; }) - 1;
   }
 
   // That of the group at a place of a run. Groups have `2^group_bits` items.
@@ -52,10 +53,12 @@ class Segments {
     return (slot(start(runs_), runs_, group_bits) + (1ull << window_bits) - 1) >> window_bits;
   }
 
+  // The whole warp may ask for the same one, and then takes fewer steps.
+  template <bool kByWarp = false>
   DEVICE SlotWindow window(u64 number, u32 group_bits, u32 window_bits) const {
     const u64 first_slot = number << window_bits;
-    const u64 low =
-        first_run_that([&](u64 run) { return slot(start(run), run, group_bits) >= first_slot; });
+    const u64 low = first_run_that<kByWarp>(
+        [&](u64 run) { return slot(start(run), run, group_bits) >= first_slot; });
     const u64 next = start(low);
     if (low == 0) return {low, next, 0};
     const u64 earlier = start(low - 1);
@@ -65,16 +68,15 @@ class Segments {
   }
 
  private:
-  template <class Holds>
+  template <bool kByWarp, class Holds>
   DEVICE u64 first_run_that(Holds holds) const {
     u64 low = 0;
     for (u64 high = runs_; low < high;) {
-      const u64 middle = low + (high - low) / 2;
-      if (holds(middle)) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
+      const u64 step = (high - low) / (kByWarp ? kWarpSize : 2) + 1;
+      const u64 run = low + (kByWarp ? lane_index() + 1 : 1) * step - 1;
+      const bool fails = run < high && !holds(run);
+      low += (kByWarp ? count_ones(ballot(fails)) : fails) * step;
+      high = least(high, low + step - 1);
     }
     return low;
   }

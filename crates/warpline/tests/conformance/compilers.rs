@@ -142,6 +142,9 @@ fn compile_reproducible(device: &Device) {
         Scan::inclusive(Sum).resume(&mut many).along(&shape, 0).run(device, &x, &mut y)
     });
     loads_a_kernel(|| scan().by_offsets(&offsets).independent_runs().run(device, &x, &mut y));
+    let rows = Reduce::new(Sum).init(0.0).by_offsets(&offsets).independent_runs();
+    loads_a_kernel(|| rows.run(device, &x, y.slice_mut(..1)));
+    loads_a_kernel(|| scan().along(&shape, 0).by_line_offsets(&offsets).run(device, &x, &mut y));
     let columns = Reduce::new(Sum).init(0.0).along(&shape, 0).by_line_offsets(&offsets);
     loads_a_kernel(|| columns.run(device, &x, y.slice_mut(..shape[1])));
     loads_a_kernel(|| Reduce::new(ExactSum).run(device, &x, y.slice_mut(..1)));

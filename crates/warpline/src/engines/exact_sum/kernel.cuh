@@ -92,8 +92,8 @@ exact_sums(const Arguments args, Value host_init, ParameterA a, ParameterB b, Pa
   const u64 worker = (wide_block_index() * kThreads + thread_index()) / kLanes;
   const u64 at = worker / args.lines, line = worker - at * args.lines;
   if (at >= segments.windows(args.group_bits, args.window_bits)) return;
-  const SlotWindow window = segments.window(at, args.group_bits, args.window_bits);
-  const u64 end = segments.window(at + 1, args.group_bits, args.window_bits).next_run;
+  const SlotWindow window = segments.window<(kLanes > 1)>(at, args.group_bits, args.window_bits);
+  const u64 end = segments.window<(kLanes > 1)>(at + 1, args.group_bits, args.window_bits).next_run;
   const u64 outer = line / args.inner, column = line - outer * args.inner;
   const u32 piece_bits = args.group_bits + args.window_bits, lane = lane_index() % kLanes;
   Sum sum(static_cast<i64*>(shared_memory()) + thread_index());

@@ -59,7 +59,10 @@ class OwnLines {
     return {node, true};
   }
 
-  DEVICE u64 index(u64 place) const { return first_ + place * step_; }
+  DEVICE u64 index(u64 place) const { return later(first_, place); }
+  DEVICE u64 later(u64 index, u64 places) const {
+    return index + places * (kIsAdjacent ? 1 : step_);
+  }
   // That of a place in an array whose lines have another length.
   DEVICE u64 index_in(u64 length, u64 place) const {
     return (outer_ * (length - 1) + place) * args_.inner + line_;
@@ -91,13 +94,17 @@ class OwnLines {
 
   DEVICE Storer<Output, LazyOutput> output() const { return {args_.job.output, leaves_}; }
 
-  DEVICE void write(u64 index, Node node) const {
-    if (!is_live_) return;
-    Output results[kColumns];
+  static DEVICE Pack<Output, kColumns> finished(Node node) {
+    Pack<Output, kColumns> results;
     UNROLL
-    for (int c = 0; c < kColumns; c++) results[c] = config::finish(node.items[c]);
-    output().store(output().start<kColumns>(index), index, results);
+    for (int c = 0; c < kColumns; c++) results.items[c] = config::finish(node.items[c]);
+    return results;
   }
+
+  DEVICE void store(u64 index, const Pack<Output, kColumns>& results) const {
+    if (is_live_) output().store(output().start<kColumns>(index), index, results.items);
+  }
+  DEVICE void write(u64 index, Node node) const { store(index, finished(node)); }
 
   DEVICE void write_totals(Node node) const {
     UNROLL

@@ -1,7 +1,7 @@
-//! How a thread of either kernel reads its lines, as `lines.cuh` explains.
+//! How a thread of any of the kernels reads its lines, as `lines.cuh` explains.
 
 use crate::{
-    access::{Access, Fusion, Lines, Segments, VECTOR_BYTES},
+    access::{Access, Fusion, Lines, VECTOR_BYTES},
     engines::{scan::Job, single_pass::Sizes},
     gpu::{Card, Variant, round_down, variant},
 };
@@ -28,33 +28,23 @@ pub struct Slots {
 }
 
 impl Slots {
-    /// A slot has up to `bytes` of the input.
-    pub fn new(
-        sizes: Sizes,
-        (job, lines, segments): (&Job, Lines, &Segments<'_>),
-        along_rows: bool,
-        bytes: usize,
-    ) -> Self {
+    /// A slot has up to `bytes` of the input, and no more items than are `fitting` for the runs.
+    pub fn new(sizes: Sizes, (job, lines): (&Job, Lines), fitting: usize, bytes: usize) -> Self {
         let suiting = job.input.unit_items(sizes.input).min(job.output.unit_items(sizes.output));
         let columns =
             1 << (suiting | round_down(UNIT_BYTES / sizes.value) | lines.inner).trailing_zeros();
         let (node, loaded) =
             (columns * sizes.value, columns * sizes.input.max(job.streams().loaded_bytes()));
-        // A run's last slot is half empty on average, so short runs get short ones.
-        let fitting = segments.mean_length().map_or(MOST_ITEMS, |it| it.clamp(2, MOST_ITEMS));
-        let items = round_down(fitting.min(bytes / loaded.max(node / 2)));
+        let items = round_down(fitting.min(MOST_ITEMS).min(bytes / loaded.max(node / 2)));
         let access = match (items * sizes.input).is_multiple_of(VECTOR_BYTES) {
             true => Access::Shifted,
             false => Access::Itemwise,
         };
-        Self {
-            columns,
-            items,
-            node,
-            loaded,
-            is_adjacent: along_rows && !job.reverse && items > 1,
-            access,
-        }
+        Self { columns, items, node, loaded, is_adjacent: false, access }
+    }
+
+    pub fn along_rows(self, job: &Job) -> Self {
+        Self { is_adjacent: !job.reverse && self.items > 1, ..self }
     }
 
     pub fn variant(self) -> impl Variant {

@@ -2,9 +2,9 @@
 //!
 //! A GPU has kernels for them. The CPU hands them to the engines that scan and reduce lines.
 
+mod columns;
 mod lines;
-mod reduce;
-mod scan;
+mod rows;
 
 use super::{
     reduce::{Job as ReduceJob, Total, Tree, runs_on_cpu},
@@ -13,8 +13,11 @@ use super::{
 use crate::{
     Result,
     access::{Call, Lines, NoBoundary, Segments},
+    gpu::Gpu,
     types::Arithmetic,
 };
+
+type Work<'a> = (&'a Job, Lines, &'a Segments<'a>);
 
 /// # Safety
 ///
@@ -28,7 +31,7 @@ pub unsafe fn scan<A: Arithmetic>(
 ) -> Result<()> {
     match call.gpu() {
         _ if lines.count() == 0 => Ok(()),
-        Some(gpu) => scan::run(gpu, &Types::of::<A, NoBoundary>(), job, lines, segments),
+        Some(gpu) => scan_on_gpu(gpu, &Types::of::<A, NoBoundary>(), (job, lines, segments)),
         None => scan_runs::<A>(job, lines, segments),
     }
 }
@@ -47,9 +50,19 @@ pub unsafe fn reduce<A: Arithmetic>(
 ) -> Result<()> {
     match call.gpu() {
         _ if lines.count() == 0 || segments.runs() == 0 => Ok(()),
-        Some(gpu) => reduce::run(gpu, &Types::of::<A, NoBoundary>(), job, lines, segments),
+        Some(gpu) => reduce_on_gpu(gpu, &Types::of::<A, NoBoundary>(), (job, lines, segments)),
         None => reduce_on_cpu::<A>(job, lines, segments, Tree::OfRun),
     }
+}
+
+fn scan_on_gpu(gpu: &Gpu, types: &Types, work: Work<'_>) -> Result<()> {
+    let run = if lines::are_rows(gpu.card(), work.1) { rows::scan } else { columns::scan::run };
+    run(gpu, types, work)
+}
+
+fn reduce_on_gpu(gpu: &Gpu, types: &Types, work: Work<'_>) -> Result<()> {
+    let run = if lines::are_rows(gpu.card(), work.1) { rows::reduce } else { columns::reduce::run };
+    run(gpu, types, work)
 }
 
 /// The CPU's side of [`reduce`], which also serves runs that share their line's tree.

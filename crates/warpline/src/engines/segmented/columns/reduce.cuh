@@ -1,4 +1,4 @@
-// Reduces runs that each have a tree of their own. No thread waits for another.
+// Reduces the runs of columns, each in a tree of its own. No thread waits for another.
 //
 // A long run is cut into pieces from its start. A thread leaves the total of each whole piece, and
 // further launches do the same for every `kFan` of those, level by level. The last has a thread for
@@ -6,12 +6,14 @@
 #include "access/segments.cuh"
 #include "engines/segmented/lines.cuh"
 #include "thread/fold.cuh"
+#include "warp/shuffle.cuh"
 
 namespace warpline {
 
-using config::kDepth, config::kFanBits, config::kNodeDepth, config::kPieceBits, config::kThreads;
+using config::kDepth, config::kFanBits, config::kNodeDepth, config::kPieceBits, config::kSharing,
+    config::kThreads;
 
-constexpr int kFan = 1 << kFanBits, kPieceSlots = (1 << kPieceBits) / kItems;
+constexpr int kFan = 1 << kFanBits, kPiece = 1 << kPieceBits;
 
 // The nodes of one level. They cover no place twice, so each is filed under its first.
 class Level {
@@ -43,16 +45,16 @@ class Level {
   Node* nodes_;
 };
 
-// Extends a prefix by so many whole slots, up to a piece.
-DEVICE Prefix<Node> fold_slots(Prefix<Node> prefix, const OwnLines& lines, u64 place, u32 count) {
-  const auto start = [&](u32 slot) { return lines.start(place + slot * kItems, kItems); };
+// Extends a prefix by so many items, up to a piece.
+DEVICE Prefix<Node> fold_items(Prefix<Node> prefix, const OwnLines& lines, u64 place, u32 count) {
+  const auto start = [&](u32 at) { return lines.start(place + at, 1); };
   const auto finish = [&](const OwnLines::Pending& pending, u32) {
-    Node nodes[kItems];
+    Node nodes[1];
     lines.finish(pending, nodes);
-    return thread_upsweep(nodes, Join{});
+    return nodes[0];
   };
-  return fold_nodes<kDepth, kPieceSlots>(prefix, count, Join{}, start, finish,
-                                         [](Node block) { return block; });
+  return fold_nodes<kDepth, kPiece>(prefix, count, Join{}, start, finish,
+                                    [](Node block) { return block; });
 }
 
 // A thread stays with its lines, and takes every so-manyth of their runs or nodes. Neighbouring
@@ -63,8 +65,7 @@ struct Share {
   DEVICE explicit Share(const Arguments& args) : step(args.threads_per_line) {
     const u64 thread = wide_block_index() * kThreads + thread_index(),
               across = args.inner / kColumns;
-    const u64 row = kIsAdjacent ? thread : thread / across,
-              outer = args.lines > args.inner ? row / step : row >= step;
+    const u64 row = thread / across, outer = args.lines > args.inner ? row / step : row >= step;
     line = outer * args.inner + (thread - row * across) * kColumns;
     first = line < args.lines ? row - outer * step : ~0ull;
   }
@@ -73,6 +74,24 @@ struct Share {
   DEVICE void for_each(u64 count, Visit visit) const {
     UNROLL_IF(false)
     for (u64 at = first; at < count; at += step) visit(at);
+  }
+
+  // Calls `visit(run, start, length)`. `kSharing` lanes have the same runs, so each reads the
+  // bounds of one.
+  template <class Visit>
+  DEVICE void for_each_run(const Segments& segments, Visit visit) const {
+    const u64 runs = segments.runs();
+    u64 start = 0, length = 0;
+    u32 turn = 0;
+    UNROLL_IF(false)
+    for (u64 run = least(first, runs); ballot(run < runs);
+         run += step, turn = (turn + 1) % kSharing) {
+      if (const u64 own = run + lane_index() % kSharing * step; turn == 0 && own < runs)
+        start = segments.start(own), length = segments.start(own + 1) - start;
+      const int lane = (lane_index() & -kSharing) + turn;
+      const u64 its_start = shuffle(start, lane), its_length = shuffle(length, lane);
+      if (run < runs) visit(run, its_start, its_length);
+    }
   }
 
   // It visits the first place of each node that covers 2 to so many `bits`.
@@ -95,7 +114,7 @@ reduce_pieces(const Arguments args, Value host_init, ParameterA a, ParameterB b,
   const Segments segments(args.segments);
   const OwnLines lines(args, leaves, share.line, segments.length(), host_init, {a, b, c});
   share.for_each_node(segments, kPieceBits, [&](u64 place) {
-    *Level(args, 0).at(place, share.line) = fold_slots({}, lines, place, kPieceSlots).value;
+    *Level(args, 0).at(place, share.line) = fold_items({}, lines, place, kPiece).value;
   });
 }
 
@@ -116,15 +135,13 @@ reduce_runs(const Arguments args, Value host_init, ParameterA a, ParameterB b, P
   await_previous_kernel();
   const Segments segments(args.segments);
   const OwnLines lines(args, leaves, share.line, segments.length(), host_init, {a, b, c});
-  share.for_each(segments.runs(), [&](u64 run) {
-    const u64 start = segments.start(run), length = segments.start(run + 1) - start;
+  const auto of_empty = OwnLines::finished(lines.init().value);
+  share.for_each_run(segments, [&](u64 run, u64 start, u64 length) {
     const u64 index = lines.index_in(segments.runs(), run);
-    if (length == 0) {
-      if (!segments.skips_empty()) lines.write(index, lines.init_of(index).value);
-      return;
-    }
+    if (length == 0 && segments.skips_empty()) return;
+    if (length == 0 && !args.job.accumulates) return lines.store(index, of_empty);
     const auto rest_after = [&](u32 bits) { return start + (length >> bits << bits); };
-    const OwnLines::Pending last = lines.start(start + length - length % kItems, length % kItems);
+
     Prefix<Node> total = lines.init_of(index);
     UNROLL_IF(false)
     for (u32 number = length >> kPieceBits ? args.levels : 0; number-- > 0;) {
@@ -132,14 +149,7 @@ reduce_runs(const Arguments args, Value host_init, ParameterA a, ParameterB b, P
       total = level.fold(total, rest_after(level.bits + kFanBits), share.line,
                          (length >> level.bits) % kFan);
     }
-    total = fold_slots(total, lines, rest_after(kPieceBits), length / kItems % kPieceSlots);
-    if (length % kItems) {
-      Node nodes[kItems];
-      lines.finish(last, nodes);
-      thread_upsweep(nodes, Join{});
-      total = thread_fold(total, nodes, length % kItems, Join{}, [](Node block) { return block; });
-    }
-    lines.write(index, total.value);
+    lines.write(index, fold_items(total, lines, rest_after(kPieceBits), length % kPiece).value);
   });
 }
 

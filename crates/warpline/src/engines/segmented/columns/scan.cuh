@@ -1,4 +1,4 @@
-// Scans runs that each have a tree of their own, in one pass.
+// Scans the runs of columns, each in a tree of its own, in one pass.
 //
 // Blocks draw tiles by ticket. A tile is a window of `access/segments.cuh`, in the lines of a team
 // of `kTeam` threads. Each team takes every so-manyth slot, and leaves its total in shared memory.
@@ -11,8 +11,8 @@
 
 namespace warpline {
 
-using config::kDepth, config::kGroupBits, config::kWindowBits, config::kIsStaged, config::kLevels,
-    config::kTeam, config::kThreads;
+using config::kDepth, config::kGroupBits, config::kWindowBits, config::kLevels, config::kTeam,
+    config::kThreads;
 
 constexpr int kTeams = kThreads / kTeam, kSlots = kTeams * kDepth, kPiece = kSlots * kItems;
 
@@ -20,8 +20,6 @@ constexpr int kTeams = kThreads / kTeam, kSlots = kTeams * kDepth, kPiece = kSlo
 struct Shared {
   Node nodes[2 * kSlots][kTeam];
   Node found[kLevels * kTeam];
-  // A row's results pass through here, so that neighbouring lanes write neighbouring ones.
-  Output staged[kIsStaged ? kThreads * (kItems + 1) : 1];
   u64 ticket;
   // Each piece's first place and slot. After the last piece comes the end of its run.
   u64 places[kSlots + 2];
@@ -152,34 +150,6 @@ class Tile {
   Shared& shared_;
 };
 
-// The warp's groups lie end to end.
-DEVICE void write_staged(Shared& shared, const OwnLines& lines, Group own,
-                         const Node (&results)[kItems]) {
-  Output* const stage = shared.staged + warp_index() * kWarpSize * (kItems + 1);
-  // The gaps keep the threads' results out of each other's banks.
-  const auto staged = [&](u32 at) -> Output& { return stage[at + at / kWarpSize]; };
-  const u64 first = shuffle(own.place, 0);
-  const u32 before = own.place - first, count = shuffle(before + own.count, kWarpSize - 1);
-  UNROLL
-  for (int k = 0; k < kItems; k++) {
-    if (k < own.count) staged(before + k) = config::finish(results[k].items[0]);
-  }
-  sync_warp();
-  Storer<Output, LazyOutput>::Unit<1> units[kItems] = {};
-  UNROLL
-  for (int k = 0; k < kItems; k++) {
-    const u32 at = k * kWarpSize + lane_index();
-    if (at < count) units[k] = lines.output().start<1>(lines.index(first + at));
-  }
-  UNROLL
-  for (int k = 0; k < kItems; k++) {
-    const u32 at = k * kWarpSize + lane_index();
-    if (at < count)
-      lines.output().store(units[k], lines.index(first + at), Pack<Output, 1>{{staged(at)}}.items);
-  }
-  sync_warp();
-}
-
 // The items are read again, from the caches.
 DEVICE void scan_tile(Shared& shared, const Tile& tile, const OwnLines& lines,
                       const config::Job& job, u64 length, Bounds<Node> first) {
@@ -188,7 +158,7 @@ DEVICE void scan_tile(Shared& shared, const Tile& tile, const OwnLines& lines,
     // A team past the last slot has no items, and stands where those end.
     const u32 slot = start + team_index(), piece = shared.pieces[least(slot, tile.slots - 1)];
     const Group own = tile.group(piece, slot - shared.slots[piece]);
-    if (kIsStaged && warp_all(own.count == 0)) continue;
+
     const OwnLines::Pending pending = lines.start(own.place, own.count);
 
     // The two prefixes share their leading nodes.
@@ -210,13 +180,9 @@ DEVICE void scan_tile(Shared& shared, const Tile& tile, const OwnLines& lines,
       UNROLL
       for (int k = kItems - 1; k >= 0; k--) nodes[k] = k ? nodes[k - (k > 0)] : bounds.before.value;
     }
-    if constexpr (kIsStaged) {
-      write_staged(shared, lines, own, nodes);
-    } else {
-      UNROLL
-      for (int k = 0; k < kItems; k++) {
-        if (k < own.count) lines.write(lines.index(own.place + k), nodes[k]);
-      }
+    UNROLL
+    for (int k = 0; k < kItems; k++) {
+      if (k < own.count) lines.write(lines.index(own.place + k), nodes[k]);
     }
   }
   if (job.total && length == 0 && tile.first_run == 0 && team_index() == 0)
@@ -227,6 +193,7 @@ KERNEL(kThreads, config::kBlocksPerSm)
 scan_runs(const Arguments args, Value host_init, ParameterA a, ParameterB b, ParameterC c,
           const Leaves leaves) {
   Shared& shared = *static_cast<Shared*>(shared_memory());
+  await_previous_kernel();
   const Segments segments(args.windows.segments);
   const u64 across = (args.lines / kColumns + kTeam - 1) / kTeam;
   const u64 tiles = segments.windows(kGroupBits, kWindowBits) * across;

@@ -1,11 +1,11 @@
-//! Scans of independent runs on a GPU: finds the windows of `access/segments.cuh`, and launches `scan.cuh` on them.
+//! Scans: finds the windows of `access/segments.cuh`, and launches `scan.cuh` on them.
 
-use super::lines::{Slots, are_rows};
 use crate::{
     Error, Result,
-    access::{Fusion, Lines, SegmentTable, Segments, SlotWindow},
+    access::{Fusion, SegmentTable, SlotWindow},
     engines::{
         scan::{Job, gpu::Types},
+        segmented::{Work, lines::Slots},
         single_pass::Sizes,
     },
     gpu::{Card, Gpu, Grid, Program, Variant, device_struct, round_down, variant},
@@ -16,9 +16,9 @@ const SEARCH_THREADS: usize = 128;
 const NODE_BYTES: usize = 32 << 10;
 
 crate::knobs! {
-    struct Knobs for "scan of independent runs" {
+    struct Knobs for "scan of independent runs of columns" {
         threads: usize = [128, 256, 512],
-        /// Of the items of a slot, at most: along a row, and for a thread of columns.
+        /// Of a thread's items of a slot, at most.
         group_bytes: usize = [16, 32, 64, 128],
         /// The slots that a thread has in flight.
         depth: usize = [1, 2, 4],
@@ -29,9 +29,8 @@ crate::knobs! {
     }
 }
 
-const ROWS: Knobs =
-    Knobs { threads: 128, group_bytes: 64, depth: 2, span_bytes: 256, threads_per_processor: 1024 };
-const COLUMNS: Knobs = Knobs { threads: 256, threads_per_processor: 768, ..ROWS };
+const DEFAULTS: Knobs =
+    Knobs { threads: 256, group_bytes: 64, depth: 2, span_bytes: 256, threads_per_processor: 768 };
 
 device_struct! {
     #[derive(Clone, Copy)]
@@ -58,29 +57,19 @@ device_struct! {
 }
 
 const SEARCH: Program<Windows, 1> =
-    Program::new("engines/segmented/windows.cuh", [c"find_windows"]);
-const PROGRAM: Program<Arguments, 1> = Program::new("engines/segmented/scan.cuh", [c"scan_runs"]);
+    Program::new("engines/segmented/columns/windows.cuh", [c"find_windows"]);
+const PROGRAM: Program<Arguments, 1> =
+    Program::new("engines/segmented/columns/scan.cuh", [c"scan_runs"]);
 
-pub fn run(
-    gpu: &Gpu,
-    types: &Types,
-    job: &Job,
-    lines: Lines,
-    segments: &Segments<'_>,
-) -> Result<()> {
+pub fn run(gpu: &Gpu, types: &Types, (job, lines, segments): Work<'_>) -> Result<()> {
     let (card, sizes) = (gpu.card(), types.sizes);
-    let along_rows = are_rows(card, lines);
-    let workload = (along_rows, sizes.value);
-    let name = |(along_rows, value)| {
-        format!("{} of {value}-byte values", if along_rows { "rows" } else { "columns" })
-    };
-    let defaults = if along_rows { ROWS } else { COLUMNS };
-    let (program, plan) = gpu.prepare_tuned((workload, name), defaults, |mut knobs| {
+    let name = |value| format!("{value}-byte values");
+    let (program, plan) = gpu.prepare_tuned((sizes.value, name), DEFAULTS, |mut knobs| {
         // Each place of a lazy column has an address of its own, which takes registers.
-        if job.input.is_lazy() && !along_rows {
+        if job.input.is_lazy() {
             knobs.threads_per_processor = knobs.threads_per_processor.min(512);
         }
-        let (variant, plan) = plan(card, knobs, sizes, (job, lines, segments), along_rows)?;
+        let (variant, plan) = plan(card, knobs, sizes, (job, lines, segments))?;
         Ok((PROGRAM.load(gpu, ((types.traced, variant), plan.fusion.forms()))?, plan))
     })?;
     let search = SEARCH.load(gpu, variant! { threads: SEARCH_THREADS })?;
@@ -107,9 +96,9 @@ pub fn run(
     };
     // SAFETY: the job and the segments have been checked, and the scratch has room for all their windows and pieces.
     unsafe {
-        search[0].launch(grid, &windows, &[])?;
+        search[0].launch(grid.early(gpu), &windows, &[])?;
         program[0].launch(
-            block(blocks),
+            block(blocks).early(gpu),
             &arguments,
             &[job.init.host_value(), a, b, c, fusion.leaves()],
         )
@@ -133,11 +122,12 @@ fn plan(
     card: &Card,
     knobs: Knobs,
     sizes: Sizes,
-    (job, lines, segments): (&Job, Lines, &Segments<'_>),
-    along_rows: bool,
+    (job, lines, segments): Work<'_>,
 ) -> Result<(impl Variant + use<>, Plan<impl Fn(usize) -> Grid + use<>>)> {
+    // A run's last slot is half empty on average, so short runs get short ones.
+    let fitting = segments.mean_length().map_or(usize::MAX, |it| it.max(2));
     let reader @ Slots { columns, items, node, .. } =
-        Slots::new(sizes, (job, lines, segments), along_rows, knobs.group_bytes);
+        Slots::new(sizes, (job, lines), fitting, knobs.group_bytes);
     // Enough for the pieces of any line, in few variants.
     let levels = (usize::BITS - (lines.length / items).leading_zeros())
         .clamp(1, 32)
@@ -147,22 +137,17 @@ fn plan(
     let depth = knobs.depth.min(round_down(NODE_BYTES / 2 / (threads * node)));
     let units = lines.count() / columns;
     let span = knobs.span_bytes / (columns * job.input.stored_bytes(sizes.input));
-    let team = match along_rows {
-        true => 1,
-        false => round_down(span.min(NODE_BYTES / 2 / levels / node).min(threads / 4))
-            .min(units.next_power_of_two()),
-    };
+    let team = round_down(span.min(NODE_BYTES / 2 / levels / node).min(threads / 4))
+        .min(units.next_power_of_two());
     let slots = threads / team * depth;
-    let is_staged = along_rows && items > 1;
 
     // At least `sizeof(Shared)`, which the kernel asserts.
-    let staged = if is_staged { threads * (items + 1) } else { 1 };
-    let shared_bytes =
-        (2 * slots + levels) * team * node + staged * sizes.output + 20 * slots + 128;
+
+    let shared_bytes = (2 * slots + levels) * team * node + 20 * slots + 128;
     let fits = shared_bytes <= card.shared_bytes_per_block;
     Error::unless_fits(fits, "a tile needs more shared memory than a block has")?;
     let variant = variant! {
-        reader: reader.variant(), threads, team, depth, levels, is_staged, shared_bytes,
+        reader: reader.variant(), threads, team, depth, levels, shared_bytes,
         group_bits: items.ilog2() as usize, window_bits: slots.ilog2() as usize,
         blocks_per_sm: (knobs.threads_per_processor / knobs.threads).max(1),
     };

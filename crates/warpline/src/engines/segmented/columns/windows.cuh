@@ -5,6 +5,8 @@
 namespace warpline {
 
 KERNEL(config::kThreads, 1) find_windows(const config::Windows args) {
+  await_previous_kernel();
+  let_next_kernel_start();
   const Segments segments(args.segments);
   for_each_in_grid(segments.windows(args.group_bits, args.window_bits) + 1, [&](u64 at) {
     args.windows[at] = segments.window(at, args.group_bits, args.window_bits);

@@ -1,10 +1,12 @@
-//! Reductions of independent runs on a GPU: a launch of `reduce.cuh` for each level that a run may reach.
+//! Reductions: a launch of `reduce.cuh` for each level that a run may reach.
 
-use super::lines::{Slots, are_rows};
 use crate::{
     Result,
-    access::{Lines, SegmentTable, Segments, SlotWindow},
-    engines::scan::{Job, gpu::Types},
+    access::{Lines, SegmentTable, SlotWindow, VECTOR_BYTES},
+    engines::{
+        scan::{Job, gpu::Types},
+        segmented::{Work, lines::Slots},
+    },
     gpu::{DeviceType, Gpu, Grid, Program, Traced, device_struct, round_down, variant},
 };
 
@@ -15,10 +17,9 @@ const FEWEST_PLACES: usize = 32;
 const MOST_DEPTH: usize = 16;
 
 crate::knobs! {
-    struct Knobs for "reduce of independent runs" {
+    struct Knobs for "reduce of independent runs of columns" {
         threads: usize = [64, 128, 256],
-        /// Of the items of a slot along a row.
-        slot_bytes: usize = [16, 32, 64],
+
         /// What a thread reads before it uses any of it.
         bytes_in_flight: usize = [32, 64, 128, 256],
         /// What it reads of a long run.
@@ -32,7 +33,7 @@ crate::knobs! {
 
 const DEFAULTS: Knobs = Knobs {
     threads: 128,
-    slot_bytes: 64,
+
     bytes_in_flight: 64,
     piece_bytes: 512,
     resident_threads: 768,
@@ -55,31 +56,27 @@ device_struct! {
 }
 
 const PROGRAM: Program<Arguments, 3> = Program::new(
-    "engines/segmented/reduce.cuh",
+    "engines/segmented/columns/reduce.cuh",
     [c"reduce_pieces", c"reduce_nodes", c"reduce_runs"],
 );
 
-pub fn run(
-    gpu: &Gpu,
-    types: &Types,
-    job: &Job,
-    lines: Lines,
-    segments: &Segments<'_>,
-) -> Result<()> {
-    let along_rows = are_rows(gpu.card(), lines);
-    let name = |(along_rows, input, value)| {
-        format!("{} of {input} bytes into {value}", if along_rows { "rows" } else { "columns" })
-    };
-    let workload = (along_rows, types.sizes.input, types.sizes.value);
-    let (program, fusion, knobs, slots, piece) = gpu.prepare_tuned((workload, name), DEFAULTS, |knobs| {
-        let slots = Slots::new(types.sizes, (job, lines, segments), along_rows, knobs.slot_bytes * usize::from(along_rows));
+pub fn run(gpu: &Gpu, types: &Types, (job, lines, segments): Work<'_>) -> Result<()> {
+    let name = |(input, value)| format!("{input} bytes into {value}");
+    let workload = (types.sizes.input, types.sizes.value);
+    let (program, fusion, knobs, slots, piece) = gpu.prepare_tuned((workload, name), DEFAULTS, |mut knobs| {
+        let slots = Slots::new(types.sizes, (job, lines), 1, 0);
+        // A thread keeps a node for each level, and wide ones would spill.
+        if slots.node > VECTOR_BYTES {
+            knobs.resident_threads = knobs.resident_threads.min(512);
+        }
         let (fusion, piece) = (slots.fusion(job), round_down(knobs.piece_bytes / slots.loaded).max(FEWEST_PLACES));
         let depth = |bytes| round_down(knobs.bytes_in_flight / bytes).min(MOST_DEPTH);
         let variant = variant! {
             traced: types.traced, window: Traced::new::<SlotWindow>(|config| _ = SlotWindow::declare(config)),
             slots: slots.variant(), threads: knobs.threads, blocks_per_sm: knobs.resident_threads / knobs.threads,
-            depth: depth(slots.items * slots.loaded.max(slots.node / 2)).min(piece / slots.items), node_depth: depth(slots.node),
+            depth: depth(slots.loaded.max(slots.node / 2)).min(piece), node_depth: depth(slots.node),
             piece_bits: piece.ilog2() as usize, fan_bits: FAN.ilog2() as usize,
+            sharing: 1usize << ((lines.inner / slots.columns) | gpu.card().warp_size).trailing_zeros(),
         };
         Ok((PROGRAM.load(gpu, (variant, fusion.forms()))?, fusion, knobs, slots, piece))
     })?;
