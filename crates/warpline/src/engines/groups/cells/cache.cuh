@@ -6,25 +6,28 @@
 
 namespace warpline {
 
-// `Cell` has `update_shared(cell, bits)`, and `join(bits, bits)` with zero as its identity.
+// A `Cell` is `kWords` of its `Word`, which lie `copies` apart here. It has `update_shared`, and
+// `join` with zero as its identity.
 template <class Cell>
 class CellCache {
+  using Word = typename Cell::Word;
+
  public:
   DEVICE CellCache(u32 slots, u32 copies, u32 probes)
       : slots_(slots),
         copies_(copies),
         probes_(probes),
-        cells_(static_cast<u64*>(shared_memory())),
+        cells_(static_cast<Word*>(shared_memory())),
         own_(cells_ + (thread_index() & (copies - 1))),
-        owners_(reinterpret_cast<u32*>(cells_ + slots * copies)) {}
+        owners_(reinterpret_cast<u32*>(cells_ + slots * copies * Cell::kWords)) {}
 
   DEVICE void clear() const {
     for_each_in_block(slots_, [&](u32 at) { owners_[at] = kFree; });
-    for_each_in_block(slots_ * copies_, [&](u32 at) { cells_[at] = 0; });
+    for_each_in_block(slots_ * copies_ * Cell::kWords, [&](u32 at) { cells_[at] = 0; });
   }
 
   // Returns whether the cell has a place here. It is looked for at `home` first.
-  DEVICE bool update(u32 cell, u32 home, u64 bits) const {
+  DEVICE bool update(u32 cell, u32 home, Cell bits) const {
     u32 slot = home & (slots_ - 1);
     // Relaxed: a slot's owner changes once, from free, and only barriers publish its cells.
     if (const u32 owner = load_shared_relaxed(owners_ + slot); owner != cell) {
@@ -32,7 +35,7 @@ class CellCache {
       slot = find(owners_, slots_, probes_, cell, slot);
       if (slot == kFree) return false;
     }
-    Cell::update_shared(own_ + slot * copies_, bits);
+    bits.update_shared(own_ + slot * Cell::kWords * copies_, copies_);
     return true;
   }
 
@@ -42,11 +45,15 @@ class CellCache {
     sync_block();
     for_each_in_block(slots_, [&](u32 at) {
       if (owners_[at] == kFree) return;
-      u64 bits = 0;
+      Cell bits = {};
       UNROLL_IF(false)
       for (u32 k = 0; k < copies_; k++) {
-        u64& copy = cells_[at * copies_ + ((k + at) & (copies_ - 1))];
-        bits = Cell::join(bits, copy), copy = 0;
+        Word* const first = cells_ + at * Cell::kWords * copies_ + ((k + at) & (copies_ - 1));
+        Cell copy;
+        UNROLL
+        for (int w = 0; w < Cell::kWords; w++)
+          copy.words[w] = first[w * copies_], first[w * copies_] = 0;
+        bits = bits.join(copy);
       }
       spill(owners_[at], bits);
       owners_[at] = kFree;
@@ -69,7 +76,7 @@ class CellCache {
   }
 
   u32 slots_, copies_, probes_;
-  u64 *cells_, *own_;
+  Word *cells_, *own_;
   u32* owners_;
 };
 

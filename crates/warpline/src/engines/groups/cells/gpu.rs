@@ -70,14 +70,20 @@ pub fn reduce(
         Cells::Exact(format) => (Some(format), None),
         Cells::Atomic(atomic) => (None, Some(atomic)),
     };
+    // In the cache. An `f64` is a slot of all its digits.
+    let (cell_bytes, hot_digits) = match (atomic, cells.number_bytes()) {
+        (None, 8) => (16, HOT_DIGITS / 2),
+        (None, _) => (8, HOT_DIGITS),
+        (Some(atomic), bytes) => (if atomic.adds { bytes.max(4) } else { 8 }, 1),
+    };
     let name = |(is_exact, bytes)| {
         format!("{} of {bytes}-byte items", if is_exact { "exact sums" } else { "atomics" })
     };
     let (threads, depth, program) = gpu.prepare_tuned(((format.is_some(), loaded), name), DEFAULTS, |knobs| {
         // Wide items need the registers of two threads.
-        let (threads, depth) = (knobs.threads >> u8::from(loaded.max(types.sizes.value) > 64), round_down(knobs.bytes_in_flight / loaded).min(8));
+        let (threads, depth) = (knobs.threads >> u8::from(loaded.max(types.sizes.value) > 64), round_down(knobs.bytes_in_flight / loaded).clamp(1 + usize::from(loaded <= 64), 8));
         let variant = variant! {
-            traced: types.traced, indices: indices.variant(&reporter), threads, depth, result_threads: RESULT_THREADS,
+            traced: types.traced, indices: indices.variant(&reporter), threads, depth, result_threads: RESULT_THREADS, cell_bytes,
             number: ["u8", "u16", "u32", "u64"][cells.number_bytes().ilog2() as usize], planes: cells.planes(),
             is_exact: format.is_some(), adds: atomic.is_none_or(|it| it.adds), identity: atomic.map_or(0, |it| it.identity),
             exponent_bits: format.map_or(8, |it| it.exponent_bits) as usize, fraction_bits: format.map_or(23, |it| it.fraction_bits) as usize,
@@ -88,19 +94,19 @@ pub fn reduce(
     let (count, groups, planes) = (indices.length.most, indices.groups, parts * cells.planes());
     let blocks = count.div_ceil(threads * depth).clamp(1, card.processors);
     // No more cells are hot than a block has items for, and the cache is fastest if it is at most half full.
-    let hot = (groups.min(count.div_ceil(blocks)) * parts * cells.planes().min(HOT_DIGITS)).max(16);
+    let hot = (groups.min(count.div_ceil(blocks)) * parts * hot_digits).max(16);
     let wanted = (2 * hot).next_power_of_two();
     let room = card.shared_bytes_per_block - planes;
-    let copies = round_down((room / wanted).saturating_sub(4) / 8)
+    let copies = round_down((room / wanted).saturating_sub(4) / cell_bytes)
         .min(card.warp_size)
         .min(round_down(count / blocks / hot));
-    let slots = wanted.min(round_down(room / (4 + 8 * copies)));
+    let slots = wanted.min(round_down(room / (4 + cell_bytes * copies)));
 
     let scratch = gpu.scratch(|it| {
         (
             it.counters(planes * groups),
             it.counters(1),
-            it.zeroed(planes),
+            it.zeroed::<u64>(planes.div_ceil(8)),
             it.zeroed(if skips_empty { groups } else { 0 }),
         )
     })?;
@@ -109,7 +115,7 @@ pub fn reduce(
     let arguments = Arguments {
         indices: indices.for_kernel(first_bad),
         cells: table,
-        used,
+        used: used.cast(),
         touched: if skips_empty { touched } else { std::ptr::null_mut() },
         slots: slots as u32,
         copies: copies as u32,
@@ -118,7 +124,7 @@ pub fn reduce(
         job: *job,
     };
     let filling = Grid::new(blocks as u32, threads as u32)
-        .shared_bytes((slots * (4 + 8 * copies) + planes) as u32);
+        .shared_bytes((slots * (4 + cell_bytes * copies) + planes) as u32);
     let digits = if format.is_some() { cells.planes().min(DIGITS) } else { 0 };
     let reading = Grid::at_least(groups.div_ceil(RESULT_THREADS).max(1), RESULT_THREADS)
         .shared_bytes((8 * digits * RESULT_THREADS) as u32);

@@ -16,58 +16,97 @@ using Term = If<sizeof(Number) == 8, f64, f32>;
 // The cache is emptied after so many rounds, in case other cells have become hot.
 constexpr u32 kRoundsPerFill = 64;
 
-struct Cell {
-  // The operator works number by number, so the compiler drops the others.
-  static DEVICE u64 join(u64 left, u64 right) {
-    if (kAdds) return left + right;
-    const auto value = [](u64 cell) {
-      return number::bit_cast<Value>(Pack<Number, kParts>{{Number(cell ^ kIdentity)}});
-    };
-    return part_of<Number>(config::combine(value(left), value(right)), 0) ^ kIdentity;
+// A sum, of which shared memory adds only 32 bits in one instruction. That of `f64`s has the three
+// digits that one reaches, so that it takes one look in the cache.
+struct SumCell {
+  using Word = u32;
+  static constexpr int kWords = config::kCellBytes / 4, kDigits = kWords == 4 ? 3 : 1;
+
+  static DEVICE SumCell of(u64 low, u64 high = 0) {
+    const u64 halves[] = {low, high};
+    SumCell cell;
+    copy_bytes(cell.words, halves, sizeof cell);
+    return cell;
   }
+
+  // What it adds to each of the planes from its own on.
+  DEVICE u64 digit(int k) const {
+    return words[k] | (k + 2 == kWords ? u64(words[kWords - 1]) << 32 : 0);
+  }
+
+  DEVICE SumCell join(SumCell other) const {
+    u64 carry = 0;
+    UNROLL
+    for (int w = 0; w < kWords; w++, carry >>= 32)
+      other.words[w] = carry += u64(words[w]) + other.words[w];
+    return other;
+  }
+
+  DEVICE void update_shared(u32* first, u32 stride) const {
+    u32 carry = 0;
+    UNROLL
+    for (int w = 0; w + 1 < kWords; w++) {
+      const u64 amount = u64(words[w]) + carry;
+      carry = (amount + atomic_fetch_add(first + w * stride, u32(amount))) >> 32;
+    }
+    if (const u32 top = words[kWords - 1] + carry) atomic_add(first + (kWords - 1) * stride, top);
+  }
+
+  static DEVICE void update(u64* cell, u64 digit) { add_global(cell, digit); }
+
+  u32 words[kWords];
+};
+
+// That of any other operator.
+struct SwappedCell {
+  using Word = u64;
+  static constexpr int kWords = 1, kDigits = 1;
+
+  static DEVICE SwappedCell of(u64 bits, u64 = 0) { return {{bits}}; }
+  DEVICE u64 digit(int) const { return words[0]; }
+
+  // The operator works number by number, so the compiler drops the others.
+  DEVICE SwappedCell join(SwappedCell other) const {
+    const auto value = [](SwappedCell cell) {
+      return number::bit_cast<Value>(Pack<Number, kParts>{{Number(cell.words[0] ^ kIdentity)}});
+    };
+    return of(part_of<Number>(config::combine(value(*this), value(other)), 0) ^ kIdentity);
+  }
+
+  DEVICE void update_shared(u64* cell, u32) const { update(cell, words[0]); }
 
   // Most updates of a minimum or a maximum change nothing, and so write nothing.
   static DEVICE void update(u64* cell, u64 bits) {
-    if (kAdds) return add_global(cell, bits);
+    const auto joined = [=](u64 seen) { return of(seen).join(of(bits)).words[0]; };
     u64 seen = load_racing(cell);
-    for (u64 old = ~seen; old != seen && join(seen, bits) != seen;)
-      old = seen, seen = atomic_cas(cell, old, join(old, bits));
+    for (u64 old = ~seen; old != seen && joined(seen) != seen;)
+      old = seen, seen = atomic_cas(cell, old, joined(old));
   }
 
-  // Shared memory adds only 32 bits in one instruction.
-  static DEVICE void update_shared(u64* cell, u64 bits) {
-    if (!kAdds) return update(cell, bits);
-    u32* const halves = reinterpret_cast<u32*>(cell);
-    if (!kIsExact && sizeof(Number) <= 4) return atomic_add(halves, u32(bits));
-    const u32 low = atomic_fetch_add(halves, u32(bits)) + u32(bits),
-              high = (bits >> 32) + (low < u32(bits));
-    if (high) atomic_add(halves + 1, high);
-  }
+  u64 words[1];
 };
 
-// What a float adds to the planes from `first` on. It gives each less than 2^32.
-struct Digits {
-  static constexpr int kCount = sizeof(Term) == 8 ? 3 : 1;
+using Cell = If<kAdds, SumCell, SwappedCell>;
 
+// What a finite float adds, and to which plane. It gives each digit less than 2^32.
+struct Digits {
   DEVICE explicit Digits(Number bits) {
     const Term term = number::constant<Term>(bits);
-    if constexpr (kCount == 3) {
+    if constexpr (sizeof(Term) == 8) {
+      i64 units[2];
       int k = 0;
       LimbsOf<f64>::split(term, [&](int limb, i64 part) { first = limb - k, units[k++] = part; });
-      units[kCount - 1] = units[kCount / 2] >> 32, units[kCount / 2] = u32(units[kCount / 2]);
+      cell = Cell::of(units[0] | u64(units[1]) << 32, units[1] >> 32);
     } else {
       // Scaling by powers of two is exact, and spares the integer unit.
       const u32 top = bits & 0x7c000000;
-      first = top >> 26,
-      units[0] = i32(
-          number::is_finite(term) ? term * number::constant<f32>(0x7f000000 - top) * 0x1p23f : 0);
+      first = top >> 26;
+      cell = Cell::of(i64(i32(term * number::constant<f32>(0x7f000000 - top) * 0x1p23f)));
     }
-    is_finite = number::is_finite(term);
   }
 
   u32 first;
-  i64 units[kCount];
-  bool is_finite;
+  Cell cell;
 };
 
 KERNEL(kThreads, 1)
@@ -79,33 +118,34 @@ fill_cells(const Arguments args, ParameterA a, ParameterB b, ParameterC c, const
   const CellCache<Cell> cache(args.slots, args.copies, args.probes);
   const u32 groups = args.indices.groups;
   // A flag for each plane. Any thread may set one, and all set it alike.
-  u8* const used = static_cast<u8*>(shared_memory()) + args.slots * (4 + 8 * args.copies);
-  const auto send = [&](u32 plane, u32 group, u64 bits) {
-    if (kIsExact) used[plane] = 1;
+  u8* const used =
+      static_cast<u8*>(shared_memory()) + args.slots * (4 + sizeof(Cell) * args.copies);
+  const auto send = [&](u32 first, u32 group, Cell bits) {
     if (args.touched) args.touched[group] = 1;
-    Cell::update(args.cells + (plane * groups + group), bits);
+    UNROLL
+    for (int k = 0; k < Cell::kDigits; k++) {
+      if (bits.digit(k) == 0) continue;
+      if (kIsExact) used[first + k] = 1;
+      Cell::update(args.cells + ((first + k) * groups + group), bits.digit(k));
+    }
   };
-  const auto add = [&](u32 plane, u32 group, u64 bits) {
+  const auto add = [&](u32 plane, u32 group, Cell bits) {
     if (!cache.update(plane * groups + group, plane * args.plane_slots + group, bits))
       send(plane, group, bits);
   };
-  const auto spill = [&](u32 cell, u64 bits) { send(cell / groups, cell % groups, bits); };
+  const auto spill = [&](u32 cell, Cell bits) { send(cell / groups, cell % groups, bits); };
   const auto add_number = [&](int part, u32 group, Number bits) {
-    if constexpr (!kIsExact) return add(part, group, bits ^ kIdentity);
-    const Digits digits(bits);
-    if (!digits.is_finite) {
-      const Term term = number::constant<Term>(bits);
-      UNROLL_IF(false)
-      for (int plane = term < 0; plane < 2 - (term > 0); plane++)
-        add((part + 1) * kPlanes - 2 + plane, group, 1);
+    if constexpr (!kIsExact) return add(part, group, Cell::of(bits ^ kIdentity));
+    const Term term = number::constant<Term>(bits);
+    if (number::is_finite(term)) {
+      const Digits digits(bits);
+      // Even a zero touches its group.
+      if (Number(2 * bits) || args.touched) add(part * kPlanes + digits.first, group, digits.cell);
       return;
     }
-    UNROLL
-    for (int k = 0; k < Digits::kCount; k++) {
-      // Even a zero touches its group.
-      if (digits.units[k] || (k == 0 && args.touched))
-        add(part * kPlanes + digits.first + k, group, digits.units[k]);
-    }
+    UNROLL_IF(false)
+    for (int plane = term < 0; plane < 2 - (term > 0); plane++)
+      add((part + 1) * kPlanes - 2 + plane, group, Cell::of(1));
   };
   for_each_in_block(kIsExact * kParts * kPlanes, [&](u32 plane) { used[plane] = 0; });
   cache.clear();
@@ -164,8 +204,10 @@ DEVICE Out rounded(const Arguments& args, u32 group, Prefix<Value> init) {
   for (int part = 0; part < kParts; part++, sum.clear()) {
     UNROLL_IF(false)
     for (int plane = 0; plane < kPlanes; plane++) {
-      const i64 units =
-          args.used[part * kPlanes + plane] ? take(args, part * kPlanes + plane, group) : 0;
+      const u32 at = part * kPlanes + plane;
+      // Few planes are used, so the flags are looked at eight at a time.
+      if (!reinterpret_cast<const u64*>(args.used)[at / 8]) plane += 7 - at % 8;
+      const i64 units = args.used[at] ? take(args, at, group) : 0;
       if (units == 0) continue;
       if (plane >= kPlanes - 2) {
         sum.add(number::constant<f32>(plane == kPlanes - 2 ? 0x7f800000 : 0xff800000));
