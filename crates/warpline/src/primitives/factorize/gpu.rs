@@ -15,7 +15,7 @@ const THREADS: usize = 256;
 /// The far table is at most half full.
 const SLOTS_PER_KEY: usize = 2;
 /// The near one has so many more, for the probes that start in its last.
-const SPARE_SLOTS: usize = 2;
+const SPARE_SLOTS: usize = 3;
 
 device_struct! {
     #[derive(Clone, Copy)]

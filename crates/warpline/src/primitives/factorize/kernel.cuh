@@ -48,7 +48,7 @@ DEVICE void mark_first(const Arguments& args, u64 position, i64 change) {
 }
 
 using Keys = Loader<Key, LazyInput>;
-constexpr int kNearProbes = 2, kDepth = sizeof(Key) <= 16 ? 4 : 1;
+constexpr int kNearProbes = 3, kDepth = sizeof(Key) <= 16 ? 4 : 1;
 
 DEVICE Place near_slot(const Arguments& args, u64 hash) {
   return u64(u32(hash)) * args.near_slots >> 32;
@@ -92,7 +92,8 @@ KERNEL(kThreads, 1) find_firsts(const Arguments args, const Leaves leaves) {
     Key own[kDepth], found[kDepth];
     Place slots[kDepth], seen[kDepth];
     UNROLL
-    for (int d = 0; d < kDepth; d++) own[d] = keys.get_or(position(d) < length, position(d), {});
+    for (int d = 0; d < kDepth; d++)
+      own[d] = keys.get_or<true>(position(d) < length, position(d), {});
     UNROLL
     for (int d = 0; d < kDepth; d++)
       seen[d] = args.table[slots[d] = near_slot(args, KeyBits(own[d]).hash(args.seed))];
@@ -138,7 +139,8 @@ KERNEL(kThreads, 1) write_ids(const Arguments args, const Reporter report, const
     Place ids[8];
     UNROLL
     for (int d = 0; d < 8; d++)
-      ids[d] = args.table[args.slots[least(first + d * kThreads, length - 1)]];
+
+      ids[d] = args.table[load_streaming(args.slots + least(first + d * kThreads, length - 1))];
     UNROLL
     for (int d = 0; d < 8; d++) {
       if (first + d * kThreads < length)
