@@ -117,14 +117,14 @@ impl Shape {
         if !by_offsets {
             knobs.items = knobs.items.min(fitting.next_power_of_two());
         }
-        let wanted =
-            if by_offsets { 4 * (length / job.segment_count().max(1)).max(8) } else { length };
+        let wanted = if by_offsets { 8 * MOST_TINY_LANES } else { length };
         // More items a lane take fewer shuffles, but eight lanes should fill a sector.
         let tiny_items = match wanted {
             ..=32 => 4,
-            257..=512 if job.order.bytes <= 4 && !by_offsets => 16,
+            257..=512 if job.order.bytes <= 4 => 16,
             _ => 8,
         };
+
         let tiny_lanes = wanted.div_ceil(tiny_items).next_power_of_two().min(MOST_TINY_LANES);
         // The passes go to and fro, so an even number ends where it began.
         let is_in_place = job.keys.is_in_place_with(&job.output)
@@ -137,8 +137,10 @@ impl Shape {
             "a tile needs more shared memory than a block has",
         )?;
         let (Knobs { threads, items, window, .. }, digits) = (knobs, DIGITS);
-        let (tile_items, tiny_bytes) =
-            (threads * items, threads * tiny_items / 32 * 33 * (job.order.bytes + 2) + 8);
+        let (tile_items, tiny_bytes) = (
+            threads * items,
+            threads * tiny_items / 32 * 33 * (job.order.bytes + 2) + 12 * threads + 32,
+        );
         let value_bytes = if widens(job) { 4 } else { job.payload.map_or(0, |it| it.item_bytes) };
         // At least two digits are kept.
         let most_dropped = job.bits.len().div_ceil(8).saturating_sub(2);
@@ -155,11 +157,14 @@ impl Shape {
         let copy_bytes = 4 * DIGITS * passes;
         let copies = round_down(COUNTER_BYTES.min(card.shared_bytes_among(2)) / copy_bytes).min(32);
         let runs_bytes = 9 * threads * job.order.bytes;
+        let fills_tile =
+            !by_offsets && !job.length.is_limited() && length.div_ceil(threads) == items;
         let variant = variant! {
             order: job.order, threads, items, window, blocks_per_sm: knobs.blocks_per_processor,
             word_bytes: workload.1.max(1), words: value_bytes / workload.1.max(1), widens: widens(job),
             limits_rows: job.rows.is_limited(), is_plain: job.is_plain(), fewest_dropped: FEWEST_DROPPED, most_dropped,
             by_offsets, tiny_lanes, tiny_items, tiny_bytes, digits, passes, state_bytes, copies, tile_bytes, runs_bytes,
+            fills_tile,
         };
         let counter_bytes = copies * copy_bytes;
         Ok((

@@ -7,7 +7,8 @@ using config::kBlocksPerSm;
 
 DEVICE void sort_in_tile(const Arguments& args, const Leaves& leaves, Span span) {
   Tile& tile = Tile::of_block();
-  const int count = span.length, items = (count + kThreads - 1) / kThreads,
+  const int count = span.length,
+            items = config::kFillsTile ? kItems : (count + kThreads - 1) / kThreads,
             first = Tile::first_place(items);
   Key keys[kItems];
   u16 origins[kItems];
@@ -45,8 +46,9 @@ DEVICE void sort_in_tile(const Arguments& args, const Leaves& leaves, Span span)
 
 KERNEL(kThreads, kBlocksPerSm) sort_short(const Arguments args, const Leaves leaves) {
   const u64 count = kByOffsets ? args.plan->shorts : args.segment_count();
-  for (u64 at = block_index(); at < count; at += block_count())
+  for (u64 at = block_index(); at < count; at += block_count()) {
     sort_in_tile(args, leaves, args.span(kByOffsets ? args.shorts[at] : at));
+  }
 }
 
 }  // namespace warpline
