@@ -86,6 +86,7 @@ DEVICE void count_all_digits(const Arguments& args, const Leaves& leaves) {
   u32* const counters = static_cast<u32*>(shared_memory());
   const SharedAddress own(counters + lane_index() % kCopies);
   Position position = tiles[first];
+  const int first_pass = droppable_digits(args);
   Survey survey;
   Share next;
   next.load(args, leaves, position);
@@ -100,6 +101,7 @@ DEVICE void count_all_digits(const Arguments& args, const Leaves& leaves) {
     if (Tile::has_digit()) args.states[u64(tile) * kDigits + thread_index()] = 0;
     UNROLL
     for (int pass = 0; pass < kPasses; pass++) {
+      if (pass < kMostDropped && pass < first_pass) continue;
       const Digit digit = args.digit(pass);
       UNROLL
       for (const Key key : share.keys) own.increment(4 * kCopies * (pass * kDigits + digit(key)));

@@ -148,8 +148,9 @@ pub fn sort(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
     else {
         return Ok(());
     };
-    launch(count_digits, tiles, shape.counter_bytes, 0)?;
+
     prefix.iter().try_for_each(|it| launch(&it[0], shape.samples.div_ceil(shape.threads), 0, 0))?;
+    launch(count_digits, tiles, shape.counter_bytes, 0)?;
     for step in 0..shape.passes as u32 {
         launch(if step == 0 { first_sweep } else { later_sweep }, tiles, shape.tile_bytes, step)?;
     }

@@ -25,8 +25,27 @@ DEVICE void load_words(Source source, const Leaves& leaves, Position position, i
     words[k] = from.get_or(k * kWarpSize < left, k * kWarpSize * kWords, 0);
 }
 
-DEVICE void sweep_tile(const Arguments& args, const Leaves& leaves, Position position,
+template <class T>
+DEVICE void prefetch_in_block(const T* first, u32 count) {
+  constexpr u32 kLine = 128 / sizeof(T);
+  for_each_in_block((count + kLine - 1) / kLine, [&](u32 line) { prefetch(first + line * kLine); });
+}
+
+// An SM with one block loads nothing while that ranks, so it asks L2 for a tile that is soon to be
+// taken.
+DEVICE void prefetch_tile(const Tiles& tiles, u32 tile) {
+  if (tile >= tiles.count()) return;
+  const Source from = Tile::of_block().step.from;
+  const Position position = tiles[tile];
+  const u64 first = position.span.start + position.first();
+  if (!kIsLazy<LazyKeys>) prefetch_in_block(from.keys + first, position.count());
+  if (kWords == 1 && !kIsLazy<LazyInput> && from.values)
+    prefetch_in_block(from.values + first, position.count());
+}
+
+DEVICE void sweep_tile(const Arguments& args, const Leaves& leaves, const Tiles& tiles, u32 number,
                        LookBack chain) {
+  const Position position = tiles[number];
   Tile& tile = Tile::of_block();
   const Step& step = tile.step;
   const Held digit = {step.digit};
@@ -35,12 +54,15 @@ DEVICE void sweep_tile(const Arguments& args, const Leaves& leaves, Position pos
   load_keys(step.from.key_loader(leaves) + position.span.start + position.first(), position.count(),
             kItems, keys);
   if (kWords) load_words(step.from, leaves, position, 0, words);
+
   UNROLL
   for (Key& key : keys) key = Held::of(key);
 
   const Bin bin = tile.count(keys, kItems, digit, [&](u32 count) {
     if (position.number > 0) chain.send_count(count);
   });
+
+  if (kBlocksPerSm == 1) prefetch_tile(tiles, number + block_count() / 4);
 
   // Another stream may have changed the keys since they were counted, so a digit is kept within its
   // segment.
@@ -117,7 +139,7 @@ KERNEL(kThreads, kBlocksPerSm) onesweep(const Arguments args, const Leaves leave
     sync_block();
     const u32 tile = ticket;
     if (tile >= count) return;
-    sweep_tile(args, leaves, tiles[tile],
+    sweep_tile(args, leaves, tiles, tile,
                LookBack(args.states + u64(tile) * kDigits + thread_index(), step));
   }
 }

@@ -24,6 +24,17 @@ DEVICE u32 most_pairs(u64 length) {
   return 2 * u64(sample_size(length)) * sample_size(length) / (length | 1);
 }
 
+// How many of the lowest digits the sample allows to drop. Those are not even counted.
+DEVICE u32 droppable_digits(const Arguments& args) {
+  if (!args.tables) return 0;
+  const u32 most = most_pairs(resolve(args.length));
+  u32 digits = 0;
+  UNROLL
+  for (int dropped = kFewestDropped; dropped <= kMostDropped; dropped++)
+    digits = args.plan->pairs[dropped] <= most ? dropped : digits;
+  return digits;
+}
+
 class Schedule {
  public:
   DEVICE explicit Schedule(const Arguments& args) : args_(args) {
@@ -31,15 +42,9 @@ class Schedule {
     UNROLL
     for (int pass = 0; pass < kPasses; pass++) varying |= args.plan->varies[pass] << pass;
     digits_ = args.plan->descends ? varying : 0;
-    steps_ = steps_for(count_ones(digits_));
-    if (!args.tables || !digits_) return;
-    const u32 most = most_pairs(resolve(args.length));
-    UNROLL
-    for (int dropped = kFewestDropped; dropped <= kMostDropped; dropped++) {
-      const u32 kept = varying >> dropped << dropped, steps = steps_for(count_ones(kept) + 1);
-      if (kept && steps < steps_ && args.plan->pairs[dropped] <= most)
-        digits_ = kept, steps_ = steps, dropped_ = dropped;
-    }
+    const u32 droppable = droppable_digits(args), kept = digits_ >> droppable << droppable;
+    if (kept && kept != digits_) digits_ = kept, dropped_ = droppable;
+    steps_ = steps_for(count_ones(digits_) + (dropped_ > 0));
   }
 
   // The lowest digits, which no pass sorts. If there are any, `rank_in_runs` is the last step.
