@@ -33,11 +33,18 @@ crate::knobs! {
         span_bytes: usize = [64, 128, 256, 512],
         /// A bound on the registers.
         threads_per_processor: usize = [512, 768, 1024, 1280, 1536],
+        /// How far ahead of its own tile a block asks L2 for one, if at all.
+        prefetch_kib: usize = [0, 1024, 2048, 4096, 8192],
     }
 }
 
-const DEFAULTS: Knobs =
-    Knobs { threads: 256, thread_bytes: 128, span_bytes: 128, threads_per_processor: 768 };
+const DEFAULTS: Knobs = Knobs {
+    threads: 256,
+    thread_bytes: 128,
+    span_bytes: 128,
+    threads_per_processor: 768,
+    prefetch_kib: 0,
+};
 
 device_struct! {
     #[derive(Clone, Copy)]
@@ -135,8 +142,13 @@ fn plan(
     Error::unless_fits(fits, "a tile needs more shared memory than a block has")?;
     // A carry takes half as many registers again.
     let resident = knobs.threads_per_processor * if resumes { 2 } else { 3 } / 3;
+    // Columns that straddle cache lines are bound by memory as it is.
+    let bytes = if job.input.is_lazy() { streams.loaded_bytes().max(1) } else { sizes.input };
+    let spanned = tile_lines.min(lines.inner);
+    let prefetches = stretches > 1 && lines.inner.is_multiple_of(spanned);
+    let ahead = usize::from(prefetches) * (knobs.prefetch_kib << 10) / (threads * items * bytes);
     let variant = variant! {
-        items, groups, lines: tile_lines, along_rows, chained, levels, resumes, shared_bytes,
+        ahead, items, groups, lines: tile_lines, along_rows, chained, levels, resumes, shared_bytes,
         keyed: sizes.key.is_some(), reverses_units: job.reverse && along_rows && unit_items > 1,
         blocks_per_sm: (resident / knobs.threads).max(1),
     };

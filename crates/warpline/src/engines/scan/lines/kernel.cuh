@@ -18,9 +18,9 @@ namespace warpline {
 
 using config::Input, config::Job, config::Key, config::Output, config::finish, config::is_flagged,
     config::widen;
-using config::kAlongRows, config::kBlocksPerSm, config::kChained, config::kGroups, config::kItems,
-    config::kKeysAreFlags, config::kLevels, config::kLimitsRows, config::kLines, config::kResumes,
-    config::kReversesUnits, config::kSharedBytes;
+using config::kAhead, config::kAlongRows, config::kBlocksPerSm, config::kChained, config::kGroups,
+    config::kItems, config::kKeysAreFlags, config::kLevels, config::kLimitsRows, config::kLines,
+    config::kResumes, config::kReversesUnits, config::kSharedBytes;
 
 struct Layout : config::Arguments {
   DEVICE i64 step() const { return (job.reverse ? -1 : 1) * i64(kAlongRows ? 1 : inner); }
@@ -261,6 +261,20 @@ DEVICE Bounds<Node> group_bounds(Shared& shared, const Position& position, Prefi
           choose(n == kGroups, tile.after, both.then(total, Join{}))};
 }
 
+// A block loads nothing while it scans, so it asks L2 for the tile `kAhead` on, a line for each
+// thread.
+constexpr bool kPrefetchesFirst = kAlongRows && !kIsLazy<LazyInput>;
+
+DEVICE void prefetch_tile(const Layout& layout, const Leaves& leaves, u64 tile) {
+  if (tile >= layout.tiles) return;
+  const Position position(layout, tile);
+  const u32 item = kAlongRows ? 0 : position.line * greatest(kItems / kLines, 1) % kItems;
+  if (item >= position.count()) return;
+  const u64 index = position.index() + item * layout.step();
+  Loader<Input, LazyInput>(layout.job.input, leaves).prefetch(index);
+  Storer<Output, LazyOutput>(layout.job.output, leaves).prefetch(index);
+}
+
 KERNEL(kThreads, kBlocksPerSm)
 scan_lines(Layout layout, Value host_init, ParameterA a, ParameterB b, ParameterC c,
            const Leaves leaves) {
@@ -285,7 +299,9 @@ scan_lines(Layout layout, Value host_init, ParameterA a, ParameterB b, Parameter
   const Prefix<Value> init = initial_value(job.init, host_init, least(line, layout.lines - 1));
 
   Node nodes[kItems];
+  if (kAhead && kPrefetchesFirst) prefetch_tile(layout, leaves, tile + kAhead);
   read_values(shared, position, {job.input, leaves}, {job.bindings, {a, b, c}}, nodes);
+  if (kAhead && !kPrefetchesFirst) prefetch_tile(layout, leaves, tile + kAhead);
   const u32 starts = find_starts(position, {job.keys, leaves});
   open_runs(nodes, starts, init);
   const auto carry =
