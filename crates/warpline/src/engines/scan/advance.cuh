@@ -6,7 +6,6 @@
 namespace warpline {
 
 KERNEL(config::kThreads, 1) advance_carry(const config::Arguments args, Value host_init) {
-  await_previous_kernel();
   const u64 line = wide_block_index() * config::kThreads + thread_index();
   if (line >= resolve(args.lines)) return;
   const config::CarryState& carry = args.job.carry;
@@ -15,8 +14,9 @@ KERNEL(config::kThreads, 1) advance_carry(const config::Arguments args, Value ho
   const auto level_of = [](u64 n) -> u32 { return count_ones(lowest_bit(n) - 1); };
 
   const u64 begin = carry.positions[line], end = begin + resolve(args.length);
+  await_previous_kernel();
   // One at a time, each would be a trip to memory.
-  constexpr int kDepth = sizeof(Value) <= 16 ? 8 : 1;
+  constexpr int kDepth = sizeof(Value) <= 8 ? 16 : sizeof(Value) <= 16 ? 8 : 1;
   for (u64 n = end; n > begin;) {
     Value moving[kDepth] = {};
     u64 m = n;

@@ -45,7 +45,9 @@ pub fn resume(
         length: if job.length.is_limited() { job.length } else { lines.length.into() },
         job: Job { carry, ..*job },
     };
-    let grid = Grid::at_least(lines.count().div_ceil(THREADS), THREADS).early(gpu);
+    let grid = Grid::at_least(lines.count().div_ceil(THREADS), THREADS);
+    // It reads the positions while the scan runs, which only the scan leaves alone.
+    let grid = if lines.length > 0 { grid.early(gpu) } else { grid };
     // SAFETY: the job has been checked, and the scan has kept every node that ends within the piece.
     unsafe { program[0].launch(grid, &arguments, &[job.init.host_value()]) }
 }
