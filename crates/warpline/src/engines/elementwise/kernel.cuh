@@ -3,6 +3,7 @@
 // Rows are cut into units of `kItems` items, where the addresses of operand `kLead` are aligned. So
 // a row's first and last units may be partial. Units are numbered row after row and dealt out to
 // the threads, which makes one mapping fit rows of any length. A thread has `kDepth` in flight.
+// With `kIsWhole`, there is one row of whole units, and a thread for each.
 #include "io/fetch.cuh"
 #include "io/length.cuh"
 
@@ -11,8 +12,8 @@ namespace warpline {
 // `apply` takes an item of each operand, and then a reference to each one's new value.
 using config::Arguments, config::Role, config::Strided, config::apply;
 using config::kAccesses, config::kBlocksPerSm, config::kDepth, config::kHasRows, config::kHostBytes,
-    config::kHostOffsets, config::kItems, config::kLead, config::kLeadBytes, config::kOnHost,
-    config::kRoles, config::kThreads, config::kTurns;
+    config::kHostOffsets, config::kIsWhole, config::kItems, config::kLead, config::kLeadBytes,
+    config::kOnHost, config::kRoles, config::kThreads, config::kTurns;
 
 struct HostValues {
   u8 bytes[kHostBytes];
@@ -31,6 +32,7 @@ class Cursor {
       : row_(kHasRows ? unit / args.row_units : 0), unit_(unit - row_ * args.row_units) {}
 
   DEVICE Unit next(const Arguments& args) {
+    if (kIsWhole) return {0, i64(unit_ * kItems), {0, kItems}};
     const Strided& lead = args.operands[kLead];
     const u32 skew = kItems > 1 ? (u64(lead.first) + row_ * lead.stride) & args.skew_mask : 0;
     const i64 index = unit_ * kItems - skew / kLeadBytes;
@@ -139,7 +141,9 @@ DEVICE void update_all(const Arguments& args, const HostValues& host_values, Cur
 }
 
 KERNEL(kThreads, kBlocksPerSm) elementwise(Arguments args, const HostValues host_values) {
-  args.length.most = resolve(args.length);
+  if (kIsWhole && wide_block_index() * kThreads + thread_index() >= args.length.most / kItems)
+    return;
+  if (!kIsWhole) args.length.most = resolve(args.length);
   UNROLL_IF(false)
   for (int turn = 0; turn < kTurns; turn++) {
     const u64 first = (wide_block_index() * kTurns + turn) * kThreads * kDepth;

@@ -128,8 +128,13 @@ impl Shape {
             (accesses[k], on_host[k]) = (access(k), operand.is_host_value());
         }
         let has_rows = rows > 1;
-        let variant =
-            variant! { items, depth, threads, blocks_per_sm, turns, has_rows, accesses, on_host };
+        // A short launch waits for every instruction that it fetches, and most are for partial units.
+        let is_whole = depth == 1
+            && !has_rows
+            && !length.is_limited()
+            && most_skew == 0
+            && length.most.is_multiple_of(items);
+        let variant = variant! { items, depth, threads, blocks_per_sm, turns, has_rows, is_whole, accesses, on_host };
         (variant, Self { threads, grid: Grid::at_least(blocks, threads), grain, row_units })
     }
 }
