@@ -50,6 +50,38 @@ fn any_index_type_and_item_size_whole_or_by_rows() {
     });
 }
 
+/// Most indices are all over one half of the table, whose buckets they overflow. The rest rise, and one is bad.
+#[test]
+fn a_table_that_is_several_times_the_cache() {
+    on_each(5, |rig| {
+        let length = rig.device.gpu().map_or(0, |gpu| gpu.card().l2_bytes).max(1 << 23);
+        let (count, bad) = (length / 4 + 77, 54_321);
+        let mut places = Vec::from_iter(0..length as u32 / 2);
+        let mut places = places.partial_shuffle(&mut rig.rng, count / 8 * 7).0.to_vec();
+        places.extend((length as u32 / 2..).take(count - places.len()));
+        places[bad] = length as u32;
+        let (items, indices) = (rig.random::<f32>(length), rig.input(&places));
+        let (input, mut output, mut target) =
+            (rig.input(&items), rig.output(count), rig.output(length));
+        let message = format!("the index at position {bad} is out of bounds, and was skipped");
+        let gather = Gather::new(indices.view()).run(rig.device, input.view(), output.view());
+        assert_eq!(rig.fault(gather), message);
+        let scatter = Scatter::new(indices.view()).run(
+            rig.device,
+            input.view().slice(..count),
+            target.view(),
+        );
+        assert_eq!(rig.fault(scatter), message);
+        let good = || places.iter().map(|&it| it as usize).enumerate().filter(|it| it.0 != bad);
+        output
+            .assert_marked()
+            .assert_has_at(good().map(|(at, place)| (at, items[place])), &"gather");
+        target
+            .assert_marked()
+            .assert_has_at(good().map(|(at, place)| (place, items[at])), &"scatter");
+    });
+}
+
 /// Each of two rows has `groups` groups of `width` items, and an index for each, of which a third are negative.
 fn check_wide<T: Sample>(rig: &mut Rig<'_>, groups: usize, width: usize) {
     let mut indices = Vec::new();

@@ -1,8 +1,13 @@
 //! Gather and scatter on a GPU: chooses the steps and their grid, and launches them.
 
-use super::job::{Job, Way};
+use arrayvec::ArrayVec;
+
+use super::{
+    buckets::{BucketTable, MOST_BUCKETS},
+    job::{Job, Way},
+};
 use crate::{
-    Result,
+    Error, Result,
     access::{Fusion, Length, Streams, Strided},
     gpu::{FirstBad, Gpu, Grid, Program, Reporter, device_enum, device_struct, variant},
 };
@@ -41,13 +46,24 @@ device_struct! {
         row_indices: usize,
         row_length: usize,
         indices: Strided,
+        buckets: BucketTable,
     }
 }
 
-const PROGRAM: Program<Arguments, 1> =
-    Program::new("primitives/gather/kernel.cuh", [c"follow_indices"]);
+const PROGRAM: Program<Arguments, 3> = Program::new(
+    "primitives/gather/kernel.cuh",
+    [c"follow_indices", c"follow_waiting", c"collect_waiting"],
+);
 
 pub fn run(gpu: &Gpu, job: &Job<'_>, reporter: &Reporter) -> Result<()> {
+    match BucketTable::suits(gpu.card(), job).then(|| follow(gpu, job, reporter, true)) {
+        // The buckets only save time.
+        None | Some(Err(Error::OutOfMemory { .. })) => follow(gpu, job, reporter, false),
+        Some(result) => result,
+    }
+}
+
+fn follow(gpu: &Gpu, job: &Job<'_>, reporter: &Reporter, has_buckets: bool) -> Result<()> {
     let (steps, claims): (&[_], _) = match job.way {
         Way::Gather => (&[Step::Gather], 0),
         Way::Scatter if job.may_race() => (&[Step::Scatter], 0),
@@ -56,41 +72,71 @@ pub fn run(gpu: &Gpu, job: &Job<'_>, reporter: &Reporter) -> Result<()> {
     let (word_bytes, sms) = (job.word_bytes(), gpu.card().processors);
     let workload = (if job.way == Way::Gather { "reading" } else { "writing" }, word_bytes);
     let name = |(way, bytes)| format!("{way} {bytes}-byte words");
-    let scratch = gpu.scratch(|it| {
-        (if job.last_wins { it.zeroed(claims) } else { it.uninit(claims) }, it.counters(1))
-    })?;
-    let (&Job { count, row_indices, .. }, (claims, first_bad)) = (job, scratch.parts);
-    let (table, list) = (job.table.first, job.list.first);
-    let (row_length, indices) = (job.rows.length, job.indices.items);
-    let arguments =
-        Arguments { count, table, list, claims, first_bad, row_indices, row_length, indices };
-
-    let streams = Streams { input: job.list, keys: indices, ..Streams::default() };
+    let streams = Streams { input: job.list, keys: job.indices.items, ..Streams::default() };
     let fusion = match job.list.is_lazy() {
         true => Fusion::new(streams, (word_bytes * job.width / job.item_bytes).max(1), 0),
         false => Fusion::itemwise(streams),
     };
 
-    for &step in steps {
+    let load = |step| {
         // Those of an item.
         let words = if step == Step::Claim { 1 } else { job.item_bytes / word_bytes };
-        let (knobs, program) = gpu.prepare_tuned((workload, name), DEFAULTS, |mut knobs| {
+        gpu.prepare_tuned((workload, name), DEFAULTS, |mut knobs| {
             // A short list is spread over all SMs.
-            if count.most * words < 2048 * sms {
+            if job.count.most * words < 2048 * sms {
                 (knobs.threads, knobs.depth) = (DEFAULTS.threads, 1);
+            }
+            // Long turns leave long runs in each bucket.
+            if has_buckets {
+                (knobs.threads, knobs.depth) = (512, 8);
             }
             let variant = variant! {
                 step, words, word_bytes, index: job.indices.kind, has_rows: job.rows.count() > 1,
                 skips_negative: job.skips_negative, last_wins: job.last_wins && step == Step::Claim,
                 threads: knobs.threads, depth: knobs.depth, outputs: reporter.outputs(),
+                most_buckets: if has_buckets { MOST_BUCKETS } else { 1 }, waiting_bytes: BucketTable::waiting_bytes(job),
             };
-            Ok((knobs, PROGRAM.load(gpu, (variant, fusion.forms()))?))
-        })?;
+            Ok((knobs, words, PROGRAM.load(gpu, (variant, fusion.forms()))?))
+        })
+    };
+    let steps: ArrayVec<_, 2> = steps.iter().map(|&step| load(step)).collect::<Result<_>>()?;
+
+    let turn = steps[0].0.threads * steps[0].0.depth;
+    let scratch = gpu.scratch(|it| Arguments {
+        count: job.count,
+        table: job.table.first,
+        list: job.list.first,
+        claims: if job.last_wins { it.zeroed(claims) } else { it.uninit(claims) },
+        first_bad: it.counters(1),
+        row_indices: job.row_indices,
+        row_length: job.rows.length,
+        indices: job.indices.items,
+        buckets: if has_buckets {
+            BucketTable::lay_out(it, gpu.card(), job, turn)
+        } else {
+            BucketTable::default()
+        },
+    })?;
+    let later_kernels = usize::from(has_buckets) << u8::from(job.way == Way::Gather);
+    for (knobs, words, program) in steps {
         let most_blocks = sms * knobs.threads_per_processor / knobs.threads;
-        let blocks = (count.most * words).div_ceil(knobs.threads * knobs.depth).min(most_blocks);
-        let grid = Grid::new(blocks as u32, knobs.threads as u32);
-        // SAFETY: the job has been checked, and a step that claims has a claim for each item of the table.
-        unsafe { program[0].launch(grid, &arguments, &[reporter.into(), fusion.leaves()]) }?;
+        let blocks =
+            (job.count.most * words).div_ceil(knobs.threads * knobs.depth).min(most_blocks);
+        let shared_bytes = usize::from(has_buckets) * 4 * (2 * knobs.threads + MOST_BUCKETS);
+        let grid = |blocks: usize| {
+            Grid::new(blocks as u32, knobs.threads as u32).shared_bytes(shared_bytes as u32)
+        };
+        // SAFETY: the job has been checked, a step that claims has a claim for each item of the table, and any buckets were laid out for it.
+        unsafe {
+            program[0].launch(grid(blocks), &scratch.parts, &[reporter.into(), fusion.leaves()])?;
+            for kernel in &program[1..=later_kernels] {
+                kernel.launch(
+                    grid(kernel.resident_blocks(gpu, grid(1))?).early(gpu),
+                    &scratch.parts,
+                    &[],
+                )?;
+            }
+        }
     }
     Ok(())
 }

@@ -1,25 +1,17 @@
 // Moves words between a list and the items of a table that its indices name.
 #include "grid/faults.cuh"
-#include "io/loader.cuh"
+#include "primitives/gather/buckets.cuh"
 
 namespace warpline {
 
-using config::Arguments, config::Index, config::Step;
-using config::kDepth, config::kHasRows, config::kStep, config::kThreads, config::kWords;
-using Word = WordOf<config::kWordBytes>;
-
-// A volatile store is a relaxed atomic one.
-template <class T>
-DEVICE void store_racing(T* to, T word) {
-  if constexpr (sizeof(T) <= 8) *static_cast<volatile T*>(to) = word;
-}
+using config::kHasRows, config::kWords;
 
 // Moves `kDepth` words, of which `left` bounds the offsets. All loads of a kind go before any is
 // used. A position whose index is out of bounds lowers `bad`.
 DEVICE void move_words(const Arguments& args, const Leaves& leaves, u64 first, u32 left, u64& bad) {
   const auto word_at = [&](int d) { return first + d * kThreads; };
   Index indices[kDepth] = {};
-  Word words[kDepth];
+  Word words[kDepth] = {};
   UNROLL
   for (int d = 0; d < kDepth; d++) {
     if (d * kThreads >= left) continue;
@@ -30,9 +22,11 @@ DEVICE void move_words(const Arguments& args, const Leaves& leaves, u64 first, u
   const auto is_good = [&](int d) {
     return d * kThreads < left && u64(indices[d]) < args.row_length;
   };
+  u32 waiting = 0;
+  if constexpr (kMostBuckets > 1) waiting = Buckets(args).take(first, indices, words, is_good);
   UNROLL
   for (int d = 0; d < kDepth; d++) {
-    if (!is_good(d)) continue;
+    if (!is_good(d) || waiting >> d & 1) continue;
     const u64 position = word_at(d) / kWords;
     const u64 item = (kHasRows ? position / args.row_indices * args.row_length : 0) + indices[d];
     Word* const word = args.table + item * kWords + word_at(d) % kWords;
@@ -45,24 +39,38 @@ DEVICE void move_words(const Arguments& args, const Leaves& leaves, u64 first, u
   UNROLL
   for (int d = 0; d < kDepth; d++) {
     if (is_good(d)) {
-      if (kStep == Step::Gather) args.list[word_at(d)] = words[d];
+      if (kStep == Step::Gather && !(waiting >> d & 1)) args.list[word_at(d)] = words[d];
     } else if (d * kThreads < left && kStep != Step::Claim) {
       if (!config::kSkipsNegative || i64(indices[d]) >= 0) bad = least(bad, word_at(d) / kWords);
     }
   }
 }
 
-KERNEL(kThreads, 1)
+KERNEL(kThreads, kMostBuckets > 1 ? 1536 / kThreads : 1)
 follow_indices(const Arguments args, const Reporter report, const Leaves leaves) {
-  constexpr u64 kTurn = kThreads * kDepth;
   const u64 words = resolve(args.count) * kWords;
   u64 bad = kNoBadIndex;
+  if constexpr (kMostBuckets > 1) Buckets::prepare();
   UNROLL_IF(false)
-  for (u64 first = block_index() * kTurn + thread_index(); first < words;
-       first += block_count() * kTurn) {
-    move_words(args, leaves, first, least(words - first, kTurn), bad);
+  for (u64 start = u64(block_index()) * kTurn; start < words; start += u64(block_count()) * kTurn) {
+    const u64 first = start + thread_index();
+    move_words(args, leaves, first, first < words ? least<u64>(words - first, kTurn) : 0, bad);
   }
   find_first_bad(*args.first_bad, bad, [&](u64 position) { report(Fault::BadIndex, position); });
+}
+
+KERNEL(kThreads, 1) follow_waiting(const Arguments args) {
+  await_previous_kernel();
+  if constexpr (kMostBuckets > 1) {
+    if (*args.buckets.are_used) empty_buckets(args);
+  }
+}
+
+KERNEL(kThreads, 1) collect_waiting(const Arguments args) {
+  await_previous_kernel();
+  if constexpr (kMostBuckets > 1 && kStep == Step::Gather) {
+    if (*args.buckets.are_used) collect_gathered(args);
+  }
 }
 
 }  // namespace warpline

@@ -1,5 +1,6 @@
 //! Gather and scatter: their API and the checks of their arguments.
 
+mod buckets;
 mod cpu;
 mod gpu;
 mod job;
