@@ -147,7 +147,8 @@ pub(super) fn copy(gpu: &Gpu, job: &Job, reporter: &Reporter) -> Result<()> {
         status: scratch.counters(1),
         queue: scratch.uninit(slots),
         places: scratch.uninit(slots),
-        totals: scratch.uninit(totals),
+        // The scan also reads those past a limit.
+        totals: if limited { scratch.zeroed(totals) } else { scratch.uninit(totals) },
         lengths: job.lengths.items.first,
     })?;
     let mut arguments = scratch.parts;
