@@ -2,7 +2,7 @@
 
 use pyo3::{exceptions::PyValueError, prelude::*};
 use warpline::{
-    Combine, Complex, Element, Reduce, Scan, bf16, f16,
+    Combine, Complex, Element, Map, Reduce, Scan, bf16, f16,
     op::{ExactSum, Product, Sum},
     operator,
 };
@@ -13,19 +13,44 @@ use crate::{
     dlpack::{Array, Input},
 };
 
-macro_rules! log_add_exp {
-    ($($name:ident: $t:ty),*) => {$(
-        #[operator]
-        fn $name(a: $t, b: $t) -> $t {
-            // Two equal infinities would leave a NaN.
-            let distance = if a == b { 0.0 } else { (a - b).abs() };
-            a.max(b) + (-distance).exp().ln_1p()
+/// A sum of exponentials is `[m, r]` for `exp(m) * (1 + r)`. So only a result takes a logarithm.
+macro_rules! log_sums {
+    ($($module:ident: $t:ty),*) => {$(
+        mod $module {
+            use super::*;
+
+            #[operator]
+            fn term(x: $t) -> [$t; 2] {
+                [x, 0.0]
+            }
+
+            #[operator]
+            fn add(a: [$t; 2], b: [$t; 2]) -> [$t; 2] {
+                let (high, low) = if a[0] < b[0] { (b, a) } else { (a, b) };
+                // Two equal infinities would leave a NaN.
+                let distance = if a[0] == b[0] { 0.0 } else { low[0] - high[0] };
+                [high[0], high[1] + (1.0 + low[1]) * distance.exp()]
+            }
+
+            #[operator]
+            fn logarithm(sum: [$t; 2]) -> $t {
+                sum[0] + sum[1].ln_1p()
+            }
+
+            pub fn run(call: &Call<'_>, (input, output): (&Input, &Array), axis: Option<usize>, reverse: bool) -> PyResult<()> {
+                call.run(&|views| {
+                    let (scan, items) = (Scan::inclusive(add), views.items::<$t>(input)?);
+                    let scan = if let Some(axis) = axis { scan.along(&input.shape, axis) } else { scan };
+                    let terms = Map::new(term).of(items.get());
+                    if reverse { scan.reverse() } else { scan }.finish(logarithm).run(views.device, &terms, views.write::<$t>(output)?)
+                })
+            }
         }
     )*};
 }
-log_add_exp!(log_add_exp_f32: f32, log_add_exp_f64: f64);
+log_sums!(of_f32: f32, of_f64: f64);
 
-/// Scans an array into one of the same type, which it may overlap.
+/// Scans an array into one of the same type, which a sum or a product may overlap.
 #[pyfunction]
 pub fn scan(
     python: Python<'_>,
@@ -70,10 +95,11 @@ pub fn scan(
         };
             Signed | Unsigned 1 u8, Signed | Unsigned 2 u16, Signed | Unsigned 4 u32, Signed | Unsigned 8 u64,
             Float 2 f16, Brain 2 bf16, Float 4 f32, Float 8 f64, Complex 8 Complex<f32>, Complex 16 Complex<f64>),
-        "logsumexp" if output.item_bytes == 4 => {
-            run::<f32>(call, log_add_exp_f32, arrays, axis, reverse)
+        "logsumexp" => {
+            let call = Call::new(python, &[&input.memory], &[&output], stream)?;
+            let run = if output.item_bytes == 4 { of_f32::run } else { of_f64::run };
+            run(&call, arrays, axis, reverse)
         }
-        "logsumexp" => run::<f64>(call, log_add_exp_f64, arrays, axis, reverse),
         _ => Err(PyValueError::new_err(format!("there is no scan of {op}"))),
     }
 }
