@@ -163,6 +163,8 @@ def test_what_pytorch_refuses_is_refused(device):
     ]
     # Ours write `out` last, so it may overlap anything.
     cases = [(it, case.sample_input) for it, case in cases if "out" not in case.sample_input.kwargs]
+    # PyTorch's own kernels for a GPU have no room for so many dimensions.
+    cases = [(it, sample) for it, sample in cases if getattr(sample.input, "ndim", 0) < 25]
     assert cases
     for entry, sample in cases:
         with pytest.raises((RuntimeError, IndexError, TypeError, ValueError)):

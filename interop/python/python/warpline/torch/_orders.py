@@ -6,6 +6,8 @@ from torch import Tensor
 from . import _operators
 from ._arguments import along, public, public_with_out, require
 
+_SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+
 
 @public_with_out
 def sort(
@@ -99,7 +101,8 @@ def unique(
     keys, order = _operators.sort(input.detach().reshape(-1), False, 0, input.numel())
     is_start = torch.cat([torch.ones_like(keys[:1], dtype=torch.bool), keys[1:] != keys[:-1]])
     starts = is_start.nonzero()[:, 0]
-    results = [keys[starts]]
+    # On a GPU, PyTorch cannot index the wider unsigned types.
+    results = [keys.view(_SIGNED.get(keys.dtype, keys.dtype))[starts].view(keys.dtype)]
     if return_inverse:
         numbers = _operators.scan(is_start.long(), -1, "sum", False) - 1
         results.append(torch.empty_like(order).scatter(0, order, numbers).reshape(input.shape))
