@@ -55,14 +55,13 @@ DEVICE void sweep_tile(const Arguments& args, const Leaves& leaves, const Tiles&
             kItems, keys);
   if (kWords) load_words(step.from, leaves, position, 0, words);
 
+  if (kBlocksPerSm == 1) prefetch_tile(tiles, number + block_count() / 4);
   UNROLL
   for (Key& key : keys) key = Held::of(key);
 
   const Bin bin = tile.count(keys, kItems, digit, [&](u32 count) {
     if (position.number > 0) chain.send_count(count);
   });
-
-  if (kBlocksPerSm == 1) prefetch_tile(tiles, number + block_count() / 4);
 
   // Another stream may have changed the keys since they were counted, so a digit is kept within its
   // segment.

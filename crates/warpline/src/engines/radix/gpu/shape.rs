@@ -109,6 +109,13 @@ impl Shape {
         {
             knobs = Knobs { items: SHORT.items.min(workload.defaults(card).items), ..SHORT };
         }
+        // The many passes over a few wide keys are bound by latency too.
+        if job.bits.len() > 32
+            && job.items() < 2 * card.processors * knobs.threads * knobs.items
+            && knobs.blocks_per_processor == 1
+        {
+            knobs = workload.defaults(card);
+        }
         // Smaller tiles fit a short row better, and spread a small input over more SMs.
         let fitting = match length <= knobs.threads * knobs.items {
             true => length.div_ceil(knobs.threads),
