@@ -56,18 +56,16 @@ DEVICE void write_strip(const OwnLines& lines, u64 place, int count,
     if (k < count) stage[padded(before + k)] = result;
   }
   sync_warp();
-  // Stores that straddle lines are slower, so the lanes start at a multiple of their number.
-
-  const int rank = lane_index() - (kIsAdjacent ? lines.index(first) % kWarpSize : 0);
+  const int rank = lane_index();
   const u64 index = lines.index(first + rank);
-  const Output* const own = stage + (rank + (rank >> 5));
+  const Output* const own = stage + padded(rank);
   const auto for_own = [&](auto visit) {
     UNROLL
-    for (int k = 0; k < kItems + kIsAdjacent; k++) {
+    for (int k = 0; k < kItems; k++) {
       if (u32(rank + k * kWarpSize) < all) visit(k, lines.later(index, k * kWarpSize));
     }
   };
-  Storer<Output, LazyOutput>::Unit<1> units[kItems + 1] = {};
+  Storer<Output, LazyOutput>::Unit<1> units[kItems] = {};
   for_own([&](int k, u64 at) { units[k] = lines.output().start<1>(at); });
   for_own([&](int k, u64 at) {
     const Output result[] = {own[padded(k * kWarpSize)]};
