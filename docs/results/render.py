@@ -41,7 +41,7 @@ JOBS = [
     ("TPC-H Q1, exact", 1, "tpch_q1", ""),
     ("TPC-H Q6", 1, "tpch_q6", ""),
     ("A join, ordered by two columns with a limit", 7, "join", ""),
-    ("A sampler", 1, "sample", "Rows=64 K=50"),
+    ("A sampler", 1, "sample", "Rows=64 K=50 Data=normal"),
     ("Expert routing", 5, "expert_routing", ""),
     ("The experts' combine", 1, "expert_combine", ""),
     ("An embedding's gradient", 1, "by_index", "Width=64"),
@@ -136,7 +136,8 @@ def only(cases: list[Case], name: str, settings: str) -> Case:
 def jobs(cases: list[Case]) -> str:
     rows = []
     for label, calls, name, settings in JOBS:
-        case = only(cases, name, settings)
+        # The last is the largest.
+        *_, case = (it for it in cases if it.benchmark == name and it.has(settings))
         axes = ", ".join(f"{k}={v}" for k, v in case.axes.items())
         rows.append([label, f"`{name}` {axes}", str(calls), *case.figures()])
     return table(["Job", "Case", "Calls", "Time", "Share", "Speed-up"], rows)
@@ -221,7 +222,10 @@ def page(gpu: list[Case], cpu: list[Case], two_cores: list[Case]) -> str:
             ("top_k", ""),
             ("sample", "Data=normal"),
         ),
+        gpu_whole_jobs=jobs(gpu),
         gpu_blocks=blocks(),
+        h200_summary=summary(read("h200")),
+        portable_summary=summary(read("h200_portable")),
         gpu_losses=losses(gpu),
         cpu_summary=summary(cpu),
         cpu_losses=losses(cpu),
