@@ -23,7 +23,7 @@ struct Services {
   void (*trap)();
   // May let other threads run first.
   void (*give_way)();
-  // Waits for the whole block, and returns whether any of its threads voted yes.
+  // Waits for the whole block, and returns how many of its threads voted yes.
   unsigned (*sync_block)(bool vote);
   // Waits for the whole warp, and returns the word that each of its lanes brought.
   const unsigned* (*meet_warp)(unsigned word);

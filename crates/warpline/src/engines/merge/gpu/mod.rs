@@ -221,7 +221,6 @@ impl Tile {
             17..=32 => 3,
             _ => 1,
         };
-
         Self {
             threads: THREADS.min(round_down(MOST_TILE_BYTES / (items * key_bytes))),
             items,

@@ -131,7 +131,6 @@ impl Shape {
             257..=512 if job.order.bytes <= 4 => 16,
             _ => 8,
         };
-
         let tiny_lanes = wanted.div_ceil(tiny_items).next_power_of_two().min(MOST_TINY_LANES);
         // The passes go to and fro, so an even number ends where it began.
         let is_in_place = job.keys.is_in_place_with(&job.output)

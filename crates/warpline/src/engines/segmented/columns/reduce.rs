@@ -19,7 +19,6 @@ const MOST_DEPTH: usize = 16;
 crate::knobs! {
     struct Knobs for "reduce of independent runs of columns" {
         threads: usize = [64, 128, 256],
-
         /// What a thread reads before it uses any of it.
         bytes_in_flight: usize = [32, 64, 128, 256],
         /// What it reads of a long run.
@@ -33,7 +32,6 @@ crate::knobs! {
 
 const DEFAULTS: Knobs = Knobs {
     threads: 128,
-
     bytes_in_flight: 64,
     piece_bytes: 512,
     resident_threads: 768,

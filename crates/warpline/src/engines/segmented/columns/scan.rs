@@ -142,7 +142,6 @@ fn plan(
     let slots = threads / team * depth;
 
     // At least `sizeof(Shared)`, which the kernel asserts.
-
     let shared_bytes = (2 * slots + levels) * team * node + 20 * slots + 128;
     let fits = shared_bytes <= card.shared_bytes_per_block;
     Error::unless_fits(fits, "a tile needs more shared memory than a block has")?;

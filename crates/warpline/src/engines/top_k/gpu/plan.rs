@@ -112,7 +112,6 @@ impl Descent {
         let (rounded, unit) = (k.min(MOST_IN_BLOCK).next_power_of_two(), input.unit_items());
         let most = if card.shared_bytes_per_block > 64 << 10 { 1024 } else { 256 };
         let threads = (2 * rounded).max(fewest).min(most);
-
         let own_minima = if threads < 2 * rounded { input.depth() } else { 1 };
         let longest_top = (32 * threads).max(8 * rounded);
         // This balances the minima with the chunks that are read again.
@@ -122,7 +121,6 @@ impl Descent {
             round_down((input.mean_length() / rounded).isqrt().min(most_read / rounded).max(8))
                 .clamp(unit, 32 * unit)
                 .min(128);
-
         let (mut levels, mut length) = (0, input.rows.length.most);
         while length > longest_top && levels < MOST_LEVELS {
             (levels, length) = (levels + 1, length.div_ceil(chunk));
@@ -189,7 +187,6 @@ impl Teamwork {
         let (length, room) = (input.mean_length(), card.shared_bytes_among(2));
         let threads =
             (length / 32).next_power_of_two().clamp(64, if room < 48 << 10 { 256 } else { 512 });
-
         let mut block = Block::new(input, threads, threads * threads / 32);
         while block.shared_bytes() > room && block.capacity > threads {
             block.capacity /= 2;
