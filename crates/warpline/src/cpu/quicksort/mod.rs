@@ -2,15 +2,18 @@
 
 #[cfg(target_arch = "x86_64")]
 mod kernels;
+mod parallel;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::ops::Range;
 
-use super::{for_each_mut, lanes::with_avx2};
+use super::{for_each_mut, lanes::with_avx2, threads};
 
 /// A range of up to so many keys stays on one thread, and in its cache.
 const CACHED: usize = 1 << 14;
+/// A thread takes at least so many keys of a partition that it shares with others.
+const FEWEST_SHARED: usize = 1 << 16;
 /// A network sorts fewer in about the time that it takes to see whether they are in order.
 const FEWEST_CHECKED: usize = 24;
 /// The keys of which a pivot is the median, in a range up to that length and beyond it.
@@ -118,7 +121,8 @@ fn sort_if_monotonic<T: Key>(keys: &mut [T]) -> bool {
 #[inline]
 pub fn sort_in_parallel<T: Key>(keys: &mut [T], finish: Finish<'_, T>) {
     if let Some(kernels) = T::kernels().next() {
-        return kernels.fork(keys, depth_for(keys), finish);
+        let share = keys.len().div_ceil(threads::at_most(keys.len() / FEWEST_SHARED));
+        return kernels.fork(keys, depth_for(keys), share.max(FEWEST_SHARED), finish);
     }
     keys.sort_unstable();
     finish(keys);
@@ -141,16 +145,17 @@ fn depth_for<T>(keys: &[T]) -> u32 {
 }
 
 impl<T: Key> Kernels<T> {
-    fn fork(&self, keys: &mut [T], depth: u32, finish: Finish<'_, T>) {
+    /// Until there is a range for each thread, they partition a `share` of the keys each.
+    fn fork(&self, keys: &mut [T], depth: u32, share: usize, finish: Finish<'_, T>) {
         if keys.len() <= CACHED || depth == 0 {
             self.sort(keys, depth);
             return finish(keys);
         }
-        let done = self.split(keys);
+        let done = self.split(keys, (keys.len() + share / 2) / share);
         let (rest, right) = keys.split_at_mut(done.end);
         let (left, done) = rest.split_at_mut(done.start);
         finish(done);
-        for_each_mut(&mut [left, right], &|half| self.fork(half, depth - 1, finish));
+        for_each_mut(&mut [left, right], &|half| self.fork(half, depth - 1, share, finish));
     }
 
     fn sort(&self, keys: &mut [T], depth: u32) {
@@ -161,7 +166,7 @@ impl<T: Key> Kernels<T> {
         if depth == 0 {
             return keys.sort_unstable();
         }
-        let done = self.split(keys);
+        let done = self.split(keys, 1);
         self.sort(&mut keys[..done.start], depth - 1);
         self.sort(&mut keys[done.end..], depth - 1);
     }
@@ -173,7 +178,7 @@ impl<T: Key> Kernels<T> {
         if depth == 0 {
             return select_and_sort(keys, ranks);
         }
-        let done = self.split(keys);
+        let done = self.split(keys, 1);
         for side in [0..done.start, done.end..keys.len()] {
             let own = ranks.start.saturating_sub(side.start)
                 ..ranks.end.min(side.end).saturating_sub(side.start);
@@ -184,7 +189,7 @@ impl<T: Key> Kernels<T> {
     }
 
     /// Divides more than `short` keys round some that are equal and in their places, which may be none.
-    fn split(&self, keys: &mut [T]) -> Range<usize> {
+    fn split(&self, keys: &mut [T], threads: usize) -> Range<usize> {
         let mut sample = [keys[0]; SAMPLES[1]];
         let sample = &mut sample[..SAMPLES[usize::from(keys.len() > CACHED / 4)]];
         sample.iter_mut().zip(spread(keys)).for_each(|(to, key)| *to = key);
@@ -196,7 +201,11 @@ impl<T: Key> Kernels<T> {
         };
         let next = T::truncated(pivot.into().wrapping_add(1));
         // SAFETY: only supported kernels are handed out, and the keys are enough.
-        let partition = |keys: &mut [T], pivot| unsafe { (self.partition)(keys, pivot) };
+        let alone = |keys: &mut [T], pivot| unsafe { (self.partition)(keys, pivot) };
+        let partition = |keys: &mut [T], pivot| match threads {
+            0 | 1 => alone(keys, pivot),
+            _ => parallel::partition(keys, threads, &|chunk| alone(chunk, pivot)),
+        };
         let is_uniform = |keys: &[T]| keys.iter().fold(true, |all, &key| all & (key == pivot));
         let at = if sample[0] < pivot {
             partition(keys, pivot)

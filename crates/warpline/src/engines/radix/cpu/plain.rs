@@ -3,17 +3,9 @@
 use std::slice;
 
 use crate::{
-    cpu::{Shared, lanes::with_avx2, parallel_for, quicksort, threads},
+    cpu::{Shared, lanes::with_avx2, parallel_for, quicksort},
     types::{Bits, Order},
 };
-
-/// A quicksort's first partitions leave threads idle, so more than these do better to split by digits.
-const MOST_THREADS: usize = 4;
-
-/// Whether [`sort`] is the fastest way for some keys that are not in the cache.
-pub fn suits_many() -> bool {
-    quicksort::has_simd() && threads::count() <= MOST_THREADS
-}
 
 /// Whether any key has the code of another number: a NaN or a negative zero, where those are made equal.
 pub fn any_is_merged<K: Bits>(keys: &[K], order: &Order) -> bool {

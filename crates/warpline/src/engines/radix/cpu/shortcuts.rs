@@ -32,7 +32,7 @@ impl<K: Bits, const V: usize> Part<'_, K, V> {
     }
 
     /// For keys that are in order, or plain.
-    pub unsafe fn sort_without_memory(self, is_cached: bool) -> bool {
+    pub unsafe fn sort_without_memory(self) -> bool {
         let Self { from, to, count, order, mask, .. } = self;
         // SAFETY: the caller vouches for the items, and each is in one range.
         unsafe {
@@ -49,10 +49,8 @@ impl<K: Bits, const V: usize> Part<'_, K, V> {
             {
                 return true;
             }
-            let is_quick = size_of::<K>() >= 4
-                && (is_cached && quicksort::has_simd()
-                    || count <= entries::MOST_NARROW
-                    || plain::suits_many());
+            let is_quick =
+                size_of::<K>() >= 4 && (quicksort::has_simd() || count <= entries::MOST_NARROW);
             if const { V > 0 }
                 || !self.is_plain
                 || trend.rises() && !is_quick
