@@ -3,17 +3,22 @@
 //! A first pass sums up each block of ranges. Threads then own spans of the target, go through the
 //! blocks that reach into theirs, and clip the ranges to it. So work is split by bytes, and
 //! overlapping targets are no data race.
+//!
+//! Where the processor has stores that may race, the first pass also copies the short ranges that have targets
+//! of their own. Often none is then left.
 
 mod moves;
+mod racing;
 mod ranges;
 
 use std::ops::Range;
 
 use self::{
     moves::move_all,
+    racing::{can_race, move_racing},
     ranges::{BATCH, Ranges},
 };
-use super::job::{Job, Placement};
+use super::job::{Job, Origin, Placement};
 use crate::{
     Error, Result,
     cpu::{TASK_BYTES, collect, lanes::with_avx2, threads},
@@ -29,6 +34,10 @@ const SPANS_PER_THREAD: u64 = 8;
 /// Beyond this, the target would not stay in the caches anyway.
 const STREAM_FROM_BYTES: u64 = 32 << 20;
 
+/// A range is short up to so many bytes, or where the blocks are too few to keep the threads even, so many.
+const SHORT_BYTES: [usize; 2] = [1024, 128];
+const BLOCKS_PER_THREAD: usize = 4;
+
 /// Positions are in items. Ranges by pointers get those that they would have if packed.
 #[derive(Clone)]
 struct Block {
@@ -40,7 +49,8 @@ struct Block {
 
 pub(super) fn copy(job: &Job) -> Result<()> {
     let count = job.count.most;
-    let block = |number: usize| survey(job, number * BLOCK..count.min((number + 1) * BLOCK));
+    let short = longest_short(job);
+    let block = |number: usize| survey(job, number * BLOCK..count.min((number + 1) * BLOCK), short);
     let mut blocks = collect(count.div_ceil(BLOCK), TASK_BYTES / 4, block)?;
 
     let (is_packed, mut items) = (!matches!(job.placement, Placement::Starts(_)), 0u64);
@@ -56,9 +66,10 @@ pub(super) fn copy(job: &Job) -> Result<()> {
         unsafe { offsets.write(count, &[items]) };
     }
     let bytes = items.saturating_mul(job.item_bytes as u64);
-    let spans = spans(&blocks, bytes, job.capacity());
+    let spans =
+        if is_packed || items > 0 { spans(&blocks, bytes, job.capacity()) } else { Vec::new() };
     threads::for_each(spans.len(), &|at| {
-        with_avx2!(copy_span(job, &blocks, &spans[at], bytes >= STREAM_FROM_BYTES));
+        with_avx2!(copy_span(job, &blocks, &spans[at], short, bytes >= STREAM_FROM_BYTES));
     });
 
     if is_packed && items > job.capacity() {
@@ -70,7 +81,19 @@ pub(super) fn copy(job: &Job) -> Result<()> {
         .map_or(Ok(()), |index| Err(Error::BadRange { index }))
 }
 
-fn survey(job: &Job, indices: Range<usize>) -> Block {
+/// Ranges of up to so many items are the first pass's to copy.
+fn longest_short(job: &Job) -> u64 {
+    let (Origin::Starts(_), Placement::Starts(_), true) = (job.origin, job.placement, can_race())
+    else {
+        return 0;
+    };
+    let blocks = job.count.most / BLOCK;
+    let is_uneven = blocks < BLOCKS_PER_THREAD * threads::at_most(blocks);
+    (SHORT_BYTES[usize::from(is_uneven)] / job.item_bytes) as u64
+}
+
+/// The block that is left of some ranges, once the `short` ones are copied.
+fn survey(job: &Job, indices: Range<usize>, short: u64) -> Block {
     with_avx2!({
         let (mut ranges, mut items, mut first_bad) = (Ranges::default(), 0, None);
         // Good ranges lie far below the sign bit, and AVX2 compares only signed numbers.
@@ -78,6 +101,14 @@ fn survey(job: &Job, indices: Range<usize>) -> Block {
         for batch in batches(indices.clone()) {
             ranges.read(job, batch.clone());
             first_bad = first_bad.or(ranges.check(job).map(|at| batch.start + at));
+            if short > 0 {
+                // SAFETY: the ranges have been checked, and no other store is made meanwhile.
+                let has_long = unsafe { move_racing(job, &ranges, short) };
+                if !has_long {
+                    continue;
+                }
+                ranges.empty_up_to(short);
+            }
             for (&position, &length) in ranges.positions().iter().zip(ranges.lengths()) {
                 items += length;
                 low = low.min(position as i64);
@@ -123,7 +154,7 @@ fn spans(blocks: &[Block], bytes: u64, capacity: u64) -> Vec<Range<u64>> {
 }
 
 #[inline(always)]
-fn copy_span(job: &Job, blocks: &[Block], span: &Range<u64>, streams: bool) {
+fn copy_span(job: &Job, blocks: &[Block], span: &Range<u64>, short: u64, streams: bool) {
     let mut ranges = Ranges::default();
     for block in blocks {
         let offsets = job.offsets().filter(|_| span.contains(&block.reach.start.min(u64::MAX - 1)));
@@ -137,13 +168,14 @@ fn copy_span(job: &Job, blocks: &[Block], span: &Range<u64>, streams: bool) {
             ranges.read(job, batch.clone());
             // Even those that passed the survey: in another language, a thread may have changed them since.
             ranges.check(job);
+            ranges.empty_up_to(short);
             if !matches!(job.placement, Placement::Starts(_)) {
                 position = ranges.pack(position, job.capacity());
             }
             // SAFETY: a block's offsets are written only for the span in which it starts.
             offsets.inspect(|offsets| unsafe { offsets.write(batch.start, ranges.positions()) });
             // That also drops the empty ranges, of which a sparse block has many.
-            if !is_plain || block.items < block.ranges.len() as u64 {
+            if !is_plain || short > 0 || block.items < block.ranges.len() as u64 {
                 ranges.clip(job, span);
             }
             // SAFETY: the ranges have been checked, and lie in the span, which is this thread's alone.

@@ -90,7 +90,7 @@ unsafe fn move_exactly(moves: impl Iterator<Item = Move>, streams: bool) {
     }
 }
 
-fn has_masks() -> bool {
+pub fn has_masks() -> bool {
     #[cfg(target_arch = "x86_64")]
     return is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("bmi2");
     #[cfg(not(target_arch = "x86_64"))]

@@ -83,6 +83,13 @@ impl Ranges {
         bad.iter().position(|&is_bad| is_bad)
     }
 
+    #[inline(always)]
+    pub fn empty_up_to(&mut self, items: u64) {
+        for length in &mut self.lengths[..self.count] {
+            *length = if *length > items { *length } else { 0 };
+        }
+    }
+
     /// Places them back to back from `start`, and drops those that do not fit. Returns their end.
     #[inline(always)]
     pub fn pack(&mut self, start: u64, capacity: u64) -> u64 {
