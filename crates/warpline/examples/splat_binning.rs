@@ -1,5 +1,5 @@
-//! The tile binning of Gaussian splats, with no trip to the host: each splat is listed once for every tile that it
-//! touches, the list is ordered by tile and then by depth, and each tile finds its range of it.
+//! The tile binning of Gaussian splats, with no trip to the host: the splats are ordered by depth, each is listed once
+//! for every tile that it touches, a stable sort orders the list by tile, and each tile finds its range of it.
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{Device, Element, Expand, Gather, Map, Result, Search, Sort, operator};
@@ -47,18 +47,23 @@ fn depth(splat: Splat) -> f32 {
 fn bin(device: &Device, splats: &[Splat], capacity: usize) -> Result<(Vec<u32>, Vec<u32>)> {
     let (splats, zeros) = (device.upload(splats)?, || device.zeros::<u32>(capacity));
 
+    // There are fewer splats than entries, so it is these that are sorted by depth.
+    let (mut order, mut sorted) =
+        (device.zeros::<u32>(splats.len())?, device.zeros::<Splat>(splats.len())?);
+    Sort::ascending().argsort(device, &Map::new(depth).of(&splats), &mut order)?;
+    Gather::new(&order).run(device, &splats, &mut sorted)?;
+
     // An entry for each tile of each splat. Their count stays on the device.
     let (mut owners, mut ranks, mut count) = (zeros()?, zeros()?, device.zeros(1)?);
-    let lengths = Map::new(tiles_touched).of(&splats);
+    let lengths = Map::new(tiles_touched).of(&sorted);
     Expand::new(&lengths).run(device, &mut owners, &mut ranks, &mut count)?;
 
-    // The sort computes each entry's tile and depth as it reads them.
-    let entries = Gather::new(owners.limit(&count)).of(&splats);
+    // The sort computes each entry's tile and id as it reads them.
+    let entries = Gather::new(owners.limit(&count)).of(&sorted);
     let (mut tiles, mut ids) = (zeros()?, zeros()?);
     Sort::ascending()
         .bits(0..TILES.ilog2() + 1)
-        .then_by(&Map::new(depth).of(&entries), Sort::ascending())
-        .values(&owners, &mut ids)
+        .values(&Gather::new(owners.limit(&count)).of(&order), &mut ids)
         .run(device, &Map::new(nth_tile).of((&entries, &ranks)), &mut tiles)?;
 
     // A tile's range starts after the entries of all earlier tiles.

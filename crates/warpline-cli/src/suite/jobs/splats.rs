@@ -78,16 +78,18 @@ pub fn run(state: &mut State) -> Result<()> {
     // A program would not know the number of entries, so a quarter more is left to a limit.
     let room = entries + entries / 4;
     let zeros = || device.zeros::<u32>(room);
-    let arrays = RefCell::new(([zeros()?, zeros()?, zeros()?], device.zeros(1)?));
+    let by_depth = (device.zeros::<u32>(count)?, device.zeros::<Splat>(count)?);
+    let arrays = RefCell::new(([zeros()?, zeros()?, zeros()?], by_depth, device.zeros(1)?));
     let ours = |(ids, offsets, _): Parts<'_, u32, u32>| {
-        let ([owners, ranks, tiles], count) = &mut *arrays.borrow_mut();
-        let lengths = Map::new(area).of(&splats.buffer);
+        let ([owners, ranks, tiles], (order, sorted), count) = &mut *arrays.borrow_mut();
+        Sort::ascending().argsort(device, &Map::new(depth).of(&splats.buffer), &mut *order)?;
+        Gather::new(&*order).run(device, &splats.buffer, &mut *sorted)?;
+        let lengths = Map::new(area).of(&*sorted);
         Expand::new(&lengths).run(device, &mut *owners, &mut *ranks, &mut *count)?;
-        let entries = Gather::new(owners.limit(&*count)).of(&splats.buffer);
+        let entries = Gather::new(owners.limit(&*count)).of(&*sorted);
         Sort::ascending()
             .bits(0..TILES.ilog2() + 1)
-            .then_by(&Map::new(depth).of(&entries), Sort::ascending())
-            .values(&*owners, ids)
+            .values(&Gather::new(owners.limit(&*count)).of(&*order), ids)
             .run(device, &Map::new(nth_tile).of((&entries, &*ranks)), &mut *tiles)?;
         let every_tile = Map::iota().rows(1, TILES + 1).of(());
         Search::lower_bound().run(device, tiles.limit(&*count), &every_tile, offsets)
