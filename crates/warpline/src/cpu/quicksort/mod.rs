@@ -14,6 +14,7 @@ use super::{for_each_mut, lanes::with_avx2, threads};
 const CACHED: usize = 1 << 14;
 /// A thread takes at least so many keys of a partition that it shares with others.
 const FEWEST_SHARED: usize = 1 << 16;
+const SHARES_PER_THREAD: usize = 2;
 /// A network sorts fewer in about the time that it takes to see whether they are in order.
 const FEWEST_CHECKED: usize = 24;
 /// The keys of which a pivot is the median, in a range up to that length and beyond it.
@@ -121,7 +122,7 @@ fn sort_if_monotonic<T: Key>(keys: &mut [T]) -> bool {
 #[inline]
 pub fn sort_in_parallel<T: Key>(keys: &mut [T], finish: Finish<'_, T>) {
     if let Some(kernels) = T::kernels().next() {
-        let share = keys.len().div_ceil(threads::at_most(keys.len() / FEWEST_SHARED));
+        let share = keys.len() / (SHARES_PER_THREAD * threads::at_most(keys.len() / FEWEST_SHARED));
         return kernels.fork(keys, depth_for(keys), share.max(FEWEST_SHARED), finish);
     }
     keys.sort_unstable();
@@ -145,7 +146,7 @@ fn depth_for<T>(keys: &[T]) -> u32 {
 }
 
 impl<T: Key> Kernels<T> {
-    /// Until there is a range for each thread, they partition a `share` of the keys each.
+    /// While the ranges are too few to keep all threads busy, each partitions a `share` of one.
     fn fork(&self, keys: &mut [T], depth: u32, share: usize, finish: Finish<'_, T>) {
         if keys.len() <= CACHED || depth == 0 {
             self.sort(keys, depth);

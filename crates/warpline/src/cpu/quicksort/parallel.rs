@@ -48,3 +48,28 @@ fn pair_off(
         Some(piece)
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+
+    #[test]
+    fn any_chunks_make_one_partition() {
+        let rng = &mut SmallRng::seed_from_u64(1);
+        for (length, chunks) in [(2, 2), (1000, 7), (1001, 32), (400_003, 2), (400_003, 5)] {
+            for pivot in [0, 1, 500, 999, 1000] {
+                let mut keys = Vec::from_iter((0..length).map(|_| rng.random_range(0..1000)));
+                let mut want = keys.clone();
+                let middle = super::partition(&mut keys, chunks, &|chunk| {
+                    chunk.sort_unstable();
+                    chunk.partition_point(|&key| key < pivot)
+                });
+                want.sort_unstable();
+                assert_eq!(middle, want.partition_point(|&key| key < pivot));
+                keys[..middle].sort_unstable();
+                keys[middle..].sort_unstable();
+                assert_eq!(keys, want);
+            }
+        }
+    }
+}

@@ -121,6 +121,17 @@ fn many_ranges_mostly_empty() {
     }
 }
 
+/// The CPU copies short ranges in its first pass, and the others in its second.
+#[test]
+fn the_cpu_copies_many_short_ranges_among_long_ones() {
+    let lengths = (0..150_000).map(|at: u64| if at % 50_000 < 3000 { at % 1100 } else { at % 130 });
+    let mut batch = Batch::scattered(9, lengths);
+    batch.ranges.sort_by_key(|range| range[1]);
+    batch.ranges[70_000][0] = u64::from(u32::MAX);
+    batch.check::<u8, u32>(&Device::cpu(), Form::Ranges);
+    batch.check::<[u8; 3], u64>(&Device::cpu(), Form::Ranges);
+}
+
 #[test]
 fn the_cpu_streams_a_large_target() {
     let batch = Batch::scattered(4, (0..40).map(|k| (1 << 20) + k).chain(2040..2200));

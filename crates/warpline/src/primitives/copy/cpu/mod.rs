@@ -51,7 +51,8 @@ pub(super) fn copy(job: &Job) -> Result<()> {
     let count = job.count.most;
     let short = longest_short(job);
     let block = |number: usize| survey(job, number * BLOCK..count.min((number + 1) * BLOCK), short);
-    let mut blocks = collect(count.div_ceil(BLOCK), TASK_BYTES / 4, block)?;
+    let cost = if short > 0 { TASK_BYTES } else { TASK_BYTES / 4 };
+    let mut blocks = collect(count.div_ceil(BLOCK), cost, block)?;
 
     let (is_packed, mut items) = (!matches!(job.placement, Placement::Starts(_)), 0u64);
     for block in &mut blocks {
