@@ -281,6 +281,11 @@ fn compile_everything(device: &Device) {
     compile_histogram::<i8>(device, 7, 64);
     compile_histogram::<bf16>(device, 8, 1 << 17);
     compile_histogram::<u64>(device, 8, 64);
+    let (samples, bins) =
+        (device.zeros::<u32>(1 << 23).unwrap(), Bins::even(0, 1 << 17, 1 << 17).unwrap());
+    loads_a_kernel(|| {
+        Histogram::new(&bins).run(device, &samples, &mut device.zeros::<u32>(1 << 17)?)
+    });
 
     compile_fusions(device);
     compile_reproducible(device);

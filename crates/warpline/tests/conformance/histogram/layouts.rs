@@ -95,6 +95,36 @@ fn a_cache_counts_hot_and_cold_bins() {
     }
 }
 
+/// A GPU queues samples that are spread over many bins. Its queues then overflow, or its lists, or neither is needed.
+#[test]
+fn many_samples_of_many_bins_wait_in_buckets() {
+    const BINS: [usize; 2] = [700_001, 90_000];
+    const PIXELS: usize = 4_500_003;
+    let rng = &mut SmallRng::seed_from_u64(6);
+    let sample = |at: usize| {
+        let bins = BINS[at % 2] as u32;
+        match 8 * at / (2 * PIXELS) {
+            5 => at as u32 / 2 % bins,
+            6 => 7,
+            2..5 => rng.random_range(0..bins / 2),
+            _ => rng.random_range(0..bins + 5000),
+        }
+    };
+    let (samples, mut want) =
+        (Vec::from_iter((0..2 * PIXELS).map(sample)), BINS.map(|it| vec![0; it]));
+    for (at, &sample) in samples.iter().enumerate() {
+        want[at % 2].get_mut(sample as usize).into_iter().for_each(|count| *count += 1);
+    }
+    let bins = BINS.map(|it| Bins::even(0, it as u32, it).unwrap());
+    let case = Case {
+        histogram: Histogram::per_channel(&bins),
+        samples: &samples,
+        offset: 1,
+        want: want.concat(),
+    };
+    devices().iter().for_each(|device| case.check(device));
+}
+
 #[test]
 fn counts_accumulate_and_wrap_in_buffers_of_their_own() {
     for device in devices() {

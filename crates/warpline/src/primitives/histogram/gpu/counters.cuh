@@ -17,9 +17,8 @@ class Table {
     });
   }
 
-  DEVICE void clear() const {
-    for_each_in_block(arguments_.counter_words / 4,
-                      [&](u32 at) { reinterpret_cast<Vector*>(words_)[at] = {}; });
+  DEVICE void clear(u32 words) const {
+    for_each_in_block(words / 4, [&](u32 at) { reinterpret_cast<Vector*>(words_)[at] = {}; });
   }
 
   template <class Spill>
@@ -60,10 +59,10 @@ class Table {
 // Counters for the bins that come up first, which are likely the hot ones. Other bins spill.
 class Cache {
  public:
-  DEVICE Cache(u32* words, const Arguments& arguments)
-      : slots_(arguments.counter_words / 2), owners_(words), counters_(words + slots_) {}
+  DEVICE Cache(u32* words, const Arguments&) : owners_(words) {}
 
-  DEVICE void clear() const {
+  DEVICE void clear(u32 words) {
+    slots_ = words / 2, counters_ = owners_ + slots_;
     for_each_in_block(slots_, [&](u32 at) { owners_[at] = kFree, counters_[at] = 0; });
   }
 
@@ -80,7 +79,6 @@ class Cache {
     }
   }
 
-  // A thread drains the slots that it clears, so no barrier is needed between the two.
   template <class Add>
   DEVICE void drain(Add add) const {
     for_each_in_block(slots_, [&](u32 at) {

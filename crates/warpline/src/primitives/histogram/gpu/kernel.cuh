@@ -4,15 +4,16 @@
 // Pixels are read in units: the fewest whole ones that fill whole vectors.
 #include "io/loader.cuh"
 #include "primitives/histogram/gpu/bin_map.cuh"
+#include "primitives/histogram/gpu/buckets.cuh"
 #include "primitives/histogram/gpu/counters.cuh"
 #include "thread/stride_loops.cuh"
 
 namespace warpline {
 
-using config::Arguments, config::Channel, config::Count, config::Key, config::Sample;
 using config::kAligned, config::kBlocksPerSm, config::kBytesInFlight, config::kCached,
     config::kChannels, config::kHasRows, config::kMethods, config::kMostThreads,
     config::kNearTables, config::kRaw, config::kStreamingLoads, config::kUnitPixels;
+using config::Key, config::Sample;
 
 constexpr int kUnitSamples = kUnitPixels * kChannels;
 constexpr int kUnitBytes = kUnitSamples * sizeof(Sample);
@@ -122,10 +123,11 @@ struct Sizes {
 class Block {
  public:
   DEVICE explicit Block(const Arguments& arguments)
-      : arguments_(arguments), counters_(words(), arguments) {}
+      : arguments_(arguments), counters_(words(), arguments), queues_(words(), arguments) {}
 
-  DEVICE void prepare() const {
-    counters_.clear();
+  DEVICE void prepare() {
+    counters_.clear(queues_.clear(false));
+    queues_.prepare();
     if (!kNearTables) return;
     for_each_channel([&](auto c) {
       const Channel& channel = arguments_.channels[c];
@@ -137,30 +139,31 @@ class Block {
     });
   }
 
-  DEVICE void count(const Sample* pixel) const {
+  DEVICE void count(const Sample* pixel) {
     for_each_channel([&](auto channel) {
       if constexpr (kRaw) {
         counters_.count(channel, u8(Words<Sample>::of(pixel[channel]).word[0]), [] {});
       } else {
         const u32 bin = bin_in(channel, pixel[channel]);
-        counters_.count(channel, bin, [&] { add(channel, bin, 1); });
+        counters_.count(channel, bin, [&] { queues_.push(arguments_.channels[channel], bin); });
       }
     });
   }
 
-  DEVICE void drain() const {
-    counters_.drain([&](auto channel, u32 value, u32 amount) {
-      if constexpr (kRaw) value = bin_in(channel, Words<Sample>{{value}}.value());
-      add(channel, value, amount);
-    });
-  }
-
-  DEVICE void renew() const {
+  DEVICE void end_round() {
+    if (!kCached) return;
+    u32 samples = 0;
+    for_each_channel([&](int) { samples += kDepth * kUnitPixels; });
+    const bool queues = queues_.end_round(++age_, samples);
+    if (queues == queues_.is_open() && age_ < kRoundsPerFill) return;
     sync_block();
     drain();
-    counters_.clear();
+    sync_block();
+    counters_.clear(queues_.clear(queues)), age_ = 0;
     sync_block();
   }
+
+  DEVICE void finish() const { drain(), queues_.publish(); }
 
  private:
   static DEVICE u32* words() { return static_cast<u32*>(shared_memory()); }
@@ -173,17 +176,24 @@ class Block {
     return bin_of<kMethods[kChannel]>(channel.map, kNearTables ? near : channel.tables, sample);
   }
 
-  DEVICE void add(int index, u32 bin, u32 amount) const {
-    const Channel& channel = arguments_.channels[index];
-    if (bin <= channel.map.top) atomic_add(channel.counts + bin, Count(amount));
+  DEVICE void drain() const {
+    queues_.drain();
+    counters_.drain([&](auto channel, u32 value, u32 amount) {
+      if constexpr (kRaw) value = bin_in(channel, Words<Sample>{{value}}.value());
+      add_to_count(arguments_.channels[channel], value, amount);
+    });
   }
 
   const Arguments& arguments_;
   If<kCached, Cache, Table> counters_;
+  If<(kBuckets > 1), Queues, NoQueues> queues_;
+  // The rounds since a cache was empty.
+  u32 age_ = 0;
 };
 
 KERNEL(kMostThreads, kBlocksPerSm) histogram(const Arguments arguments, const Leaves leaves) {
-  const Block block(arguments);
+  if (kBuckets > 1) let_next_kernel_start();
+  Block block(arguments);
   const Sizes sizes = Sizes::of(arguments);
   const u64 block_start = u64(block_index()) * block_threads();
   Cursor cursor(arguments, block_start + thread_index(), u64(block_count()) * block_threads());
@@ -207,7 +217,7 @@ KERNEL(kMostThreads, kBlocksPerSm) histogram(const Arguments arguments, const Le
   if (kCached) await_previous_kernel();
   sync_block();
 
-  for (u32 round = 1; most > 0; round++) {
+  while (most > 0) {
     UNROLL
     for (int k = 0; k < kDepth; k++) {
       if (k >= own) break;
@@ -218,7 +228,7 @@ KERNEL(kMostThreads, kBlocksPerSm) histogram(const Arguments arguments, const Le
     }
     own -= kDepth, most -= kDepth;
     load_round();
-    if (kCached && round % kRoundsPerFill == 0) block.renew();
+    block.end_round();
   }
 
   // The pixels before and after each row's units.
@@ -235,7 +245,11 @@ KERNEL(kMostThreads, kBlocksPerSm) histogram(const Arguments arguments, const Le
   });
   sync_block();
   await_previous_kernel();
-  block.drain();
+  block.finish();
+}
+
+KERNEL(512, 1) count_buckets(const Arguments arguments) {
+  if constexpr (kBuckets > 1) count_bucket(arguments);
 }
 
 }  // namespace warpline

@@ -1,12 +1,16 @@
 //! Histograms on a GPU: lays out the channels' tables, and launches.
 
+mod buckets;
 mod find_bins;
 mod shape;
 
 use std::{array, sync::Arc};
 
 pub(super) use self::find_bins::find_bins;
-use self::shape::{Knobs, Problem};
+use self::{
+    buckets::Buckets,
+    shape::{Knobs, Problem},
+};
 use super::{
     bin_map::{BinMap, Method},
     job::{Job, MOST_CHANNELS},
@@ -41,6 +45,7 @@ device_struct! {
         thresholds_at: u32,
         cells_at: u32,
         counters_at: u32,
+        first_bucket: u32,
     }
 
     #[derive(Clone, Copy)]
@@ -61,6 +66,7 @@ device_struct! {
         units_over: u32,
         counter_words: u32,
         copies: u32,
+        buckets: Buckets,
     }
 
     /// Counts that are to be cleared.
@@ -90,25 +96,25 @@ pub(super) fn histogram<K: Key>(
     }
     let (mut channels, table_words) = channels(device, job)?;
     let (raw, sample_bytes) = (job.sample_bytes == 1, job.sample_bytes);
-    // The gaps spread the counters over the banks.
-    let slots = array::from_fn(|at| match (methods[at], channels[at].map.top as usize + 1) {
-        (Method::Nothing, _) => 0,
-        (_, bins) => {
-            if raw {
-                256
-            } else {
-                bins + bins / 32 + 1
-            }
-        }
+    let bins = array::from_fn(|at| match methods[at] {
+        Method::Nothing => 0,
+        _ => channels[at].map.top as usize + 1,
     });
-    let problem = Problem { methods, slots, raw, table_words };
+    // The gaps spread the counters over the banks.
+    let slots = bins.map(|bins| match bins {
+        0 => 0,
+        _ if raw => 256,
+        _ => bins + bins / 32 + 1,
+    });
+    let problem = Problem { methods, bins, slots, raw, table_words };
     let has_many_bins = 4 * slots.iter().sum::<usize>() > gpu.card().shared_bytes_per_block;
     let kind = if sample.contains('f') { "floats" } else { "integers" };
     let workload = (sample_bytes, kind, if has_many_bins { "many" } else { "few" });
     let name = |(bytes, kind, bins)| format!("{bytes}-byte {kind}, {bins} bins");
 
     let count = if job.count_bytes == 8 { Kind::U64 } else { Kind::U32 };
-    let program = Program::new("primitives/histogram/gpu/kernel.cuh", [c"histogram"]);
+    let program =
+        Program::new("primitives/histogram/gpu/kernel.cuh", [c"histogram", c"count_buckets"]);
     let (shape, program) = gpu.prepare_tuned((workload, name), Knobs::DEFAULT, |knobs| {
         let (variant, shape) = shape::plan(gpu.card(), knobs, job, &problem);
         let variant = variant! { sample, key: K::NAME, count, variant };
@@ -118,9 +124,11 @@ pub(super) fn histogram<K: Key>(
     let counter_words = shape.counter_words as u32;
     for (at, channel) in channels.iter_mut().enumerate() {
         channel.counters_at = (slots[..at].iter().sum::<usize>() * shape.copies) as u32;
+        channel.first_bucket = shape.buckets.counts[..at].iter().sum::<usize>() as u32;
         channel.thresholds_at += counter_words;
         channel.cells_at += counter_words;
     }
+    let (buckets, lists) = shape.buckets.lay_out(gpu, &shape)?;
     let units = job.rows.count() * shape.row_units;
     let arguments = Arguments {
         channels,
@@ -134,6 +142,7 @@ pub(super) fn histogram<K: Key>(
         units_over: (units % shape.threads) as u32,
         counter_words,
         copies: shape.copies as u32,
+        buckets,
     };
     let grid = if job.stale.is_empty() {
         shape.grid
@@ -141,7 +150,12 @@ pub(super) fn histogram<K: Key>(
         clear(gpu, count, job.stale).map(|()| shape.grid.early(gpu))?
     };
     // SAFETY: the job has been checked, and the shape was planned for it.
-    unsafe { program[0].launch(grid, &arguments, &[shape.fusion.leaves()]) }
+    unsafe {
+        program[0].launch(grid, &arguments, &[shape.fusion.leaves()])?;
+        lists.map_or(Ok(()), |_lists| {
+            program[1].launch(shape.buckets.grid().early(gpu), &arguments, &[])
+        })
+    }
 }
 
 fn clear(gpu: &Gpu, count: Kind, buffers: &[Array<'_>]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Chooses a launch's kernel and its sizes, for a card.
 
+use super::buckets;
 use crate::{
     access::{Fusion, Lines, Streams, Strided, VECTOR_BYTES},
     gpu::{Card, Grid, Variant, variant},
@@ -54,7 +55,8 @@ impl Knobs {
 /// What the choices depend on, beside the job.
 pub struct Problem {
     pub methods: [Method; MOST_CHANNELS],
-    /// Each channel's counters.
+    /// Each channel's bins, and its counters.
+    pub bins: [usize; MOST_CHANNELS],
     pub slots: [usize; MOST_CHANNELS],
     /// Whether bytes are counted by value, and sorted into bins at the end.
     pub raw: bool,
@@ -64,13 +66,17 @@ pub struct Problem {
 
 pub struct Shape {
     pub grid: Grid,
+    pub blocks: usize,
     /// In the whole grid.
     pub threads: usize,
     pub row_units: usize,
     pub copies: usize,
-    /// The size of all counters in shared memory.
+    /// The size of all counters and queues in shared memory.
     pub counter_words: usize,
     pub fusion: Fusion,
+    pub buckets: buckets::Plan,
+    /// Those that a block counts of what it has in flight.
+    pub round_samples: usize,
 }
 
 pub fn plan<K: Key>(
@@ -79,14 +85,10 @@ pub fn plan<K: Key>(
     job: &Job<'_, K>,
     problem: &Problem,
 ) -> (impl Variant + use<K>, Shape) {
-    let (&Job { channels, rows, .. }, &Problem { methods, slots, raw, table_words }) =
+    let (&Job { channels, rows, .. }, &Problem { methods, bins, slots, raw, table_words }) =
         (job, problem);
     let (unit_pixels, aligned, row_units) = units(job.samples, job.sample_bytes, channels, rows);
     let streams = Streams { input: job.samples, ..Streams::default() };
-    // The kernel counts those of the samples, and not what they are made from.
-    let bytes_in_flight = (knobs.bytes_in_flight * job.sample_bytes
-        / streams.loaded_bytes().max(job.sample_bytes))
-    .max(1);
     let all_slots = slots.iter().sum::<usize>().next_multiple_of(4);
 
     // Blocks share an SM only if that costs them neither their counters nor their tables.
@@ -108,6 +110,15 @@ pub fn plan<K: Key>(
     let samples_per_block = counted * rows.items() / blocks;
 
     let cached = !raw && (all_slots > room || knobs.global_counters);
+    let plan_buckets = || buckets::Plan::new(card, bins, counted * rows.items());
+    let buckets = (all_slots > room).then(plan_buckets).flatten().unwrap_or_default();
+    let room = room - buckets.queue_words();
+    // The kernel counts those of the samples, and not what they are made from.
+    let loaded = streams.loaded_bytes().max(job.sample_bytes);
+    let queued = |samples| samples / counted / threads * channels * job.sample_bytes;
+    let bytes_in_flight = (knobs.bytes_in_flight * job.sample_bytes / loaded)
+        .min(buckets.most_round_samples().map_or(usize::MAX, queued))
+        .max(1);
     // Tables come before copies of counters, and leave a cache half of the room.
     let fit = table_words + if cached { room / 2 } else { all_slots } <= room;
     let near_tables = table_words > 0 && !raw && fit;
@@ -117,7 +128,9 @@ pub fn plan<K: Key>(
     let copies = useful.min(knobs.most_copies).min((room - table_words) / all_slots);
     let copies = 1 << copies.max(1).ilog2();
     let counter_words = match cached {
-        true => (room - table_words).min(samples_per_block.max(threads)) / 4 * 4,
+        true => {
+            (room - table_words).min(samples_per_block.max(threads)) / 4 * 4 + buckets.queue_words()
+        }
         false => all_slots * copies,
     };
     let shared_bytes = 4 * (counter_words + table_words);
@@ -125,10 +138,24 @@ pub fn plan<K: Key>(
         channels, unit_pixels, methods, raw, cached, near_tables, has_rows: rows.count() > 1,
         aligned, most_threads, blocks_per_sm, bin_bits: BIN_BITS as usize,
         bytes_in_flight, streaming_loads: knobs.streaming_loads,
+        buckets: buckets.queues().max(1), queue_items: buckets.queue_items.max(8),
     };
     let grid = Grid::new(blocks as u32, threads as u32).shared_bytes(shared_bytes as u32);
     let fusion = Fusion::new(streams, unit_pixels, 0);
-    (variant, Shape { grid, threads: blocks * threads, row_units, copies, counter_words, fusion })
+    let depth = bytes_in_flight.div_ceil(unit_pixels * channels * job.sample_bytes);
+    let (round_samples, threads) = (threads * depth * unit_pixels * counted, blocks * threads);
+    let shape = Shape {
+        grid,
+        blocks,
+        threads,
+        row_units,
+        copies,
+        counter_words,
+        fusion,
+        buckets,
+        round_samples,
+    };
+    (variant, shape)
 }
 
 /// The pixels in a unit, whether every row has a pixel that starts a vector, and how many every row has.
