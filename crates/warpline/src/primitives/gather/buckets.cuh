@@ -106,11 +106,8 @@ DEVICE void prefetch_part(const Arguments& args, u32 turn, u32 turns) {
   const u32 lines = (1u << args.buckets.shift) / kLineWords, each = (lines + turns - 1) / turns;
   const u32 next = turn / turns + 1;
   if (next == args.buckets.count || args.buckets.fills[next] < lines) return;
-  const u64 first = u64(next) * lines + turn % turns * each;
-  for_each_in_block(each, [&](u32 line) {
-    const u64 item = (first + line) * kLineWords;
-    if (item < args.row_length) prefetch(args.table + item);
-  });
+  const u64 first = least((u64(next) * lines + turn % turns * each) * kLineWords, args.row_length);
+  prefetch_in_block(args.table + first, least<u64>(each * kLineWords, args.row_length - first));
 }
 
 // Blocks draw their turns by ticket, so that all work on the same bucket or two.

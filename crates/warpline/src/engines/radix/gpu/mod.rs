@@ -120,15 +120,18 @@ pub fn sort(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
     let scratch = gpu.scratch(|scratch| lay_out(scratch, job, &shape, long.is_some()))?;
     let (arguments, tiles) = scratch.parts;
     // Each kernel loops over its work, in a grid that fills the card at most once.
-    let launch = |kernel: &Entry<_>, blocks: usize, shared_bytes, step: u32| {
+    let launch = |kernel: &Entry<_>, blocks: usize, shared_bytes, step: Option<u32>| {
         let grid = |blocks| {
             Grid::new(blocks as u32, shape.threads as u32).shared_bytes(shared_bytes as u32)
         };
         let blocks = blocks.clamp(1, kernel.resident_blocks(gpu, grid(1))?);
+        // A step awaits the kernel before it.
+        let grid = if step.is_some() { grid(blocks).early(gpu) } else { grid(blocks) };
+        let step = step.unwrap_or(0);
         let fusion = if step == 0 { &first } else { &later };
         // SAFETY: the job has been checked, and the scratch was laid out for it. The driver reads the
         // leaves and the step only for the kernels that take them.
-        unsafe { kernel.launch(grid(blocks), &arguments, &[fusion.leaves(), (&step).into()]) }
+        unsafe { kernel.launch(grid, &arguments, &[fusion.leaves(), (&step).into()]) }
     };
 
     if let Some(offsets) = job.offsets {
@@ -138,10 +141,10 @@ pub fn sort(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
     }
     if let Some([tiny]) = tiny.as_deref() {
         let blocks = (arguments.segments * shape.tiny_lanes).div_ceil(shape.threads);
-        launch(tiny, blocks, shape.tiny_bytes, 0)?;
+        launch(tiny, blocks, shape.tiny_bytes, None)?;
     }
     if let Some([short]) = short.as_deref() {
-        launch(short, arguments.segments, shape.tile_bytes, 0)?;
+        launch(short, arguments.segments, shape.tile_bytes, None)?;
     }
     let Some([[count_digits, first_sweep], [_, later_sweep]]) =
         long.as_ref().map(|it| it.each_ref().map(|it| &**it))
@@ -149,14 +152,21 @@ pub fn sort(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
         return Ok(());
     };
 
-    prefix.iter().try_for_each(|it| launch(&it[0], shape.samples.div_ceil(shape.threads), 0, 0))?;
-    launch(count_digits, tiles, shape.counter_bytes, 0)?;
+    prefix
+        .iter()
+        .try_for_each(|it| launch(&it[0], shape.samples.div_ceil(shape.threads), 0, None))?;
+    launch(count_digits, tiles, shape.counter_bytes, None)?;
     for step in 0..shape.passes as u32 {
-        launch(if step == 0 { first_sweep } else { later_sweep }, tiles, shape.tile_bytes, step)?;
+        launch(
+            if step == 0 { first_sweep } else { later_sweep },
+            tiles,
+            shape.tile_bytes,
+            Some(step),
+        )?;
     }
     prefix
         .iter()
-        .try_for_each(|it| launch(&it[1], length.div_ceil(shape.threads), shape.runs_bytes, 0))
+        .try_for_each(|it| launch(&it[1], length.div_ceil(shape.threads), shape.runs_bytes, None))
 }
 
 /// The kernels' arguments, and how many tiles the long segments may have.

@@ -25,12 +25,6 @@ DEVICE void load_words(Source source, const Leaves& leaves, Position position, i
     words[k] = from.get_or(k * kWarpSize < left, k * kWarpSize * kWords, 0);
 }
 
-template <class T>
-DEVICE void prefetch_in_block(const T* first, u32 count) {
-  constexpr u32 kLine = 128 / sizeof(T);
-  for_each_in_block((count + kLine - 1) / kLine, [&](u32 line) { prefetch(first + line * kLine); });
-}
-
 // An SM with one block loads nothing while that ranks, so it asks L2 for a tile that is soon to be
 // taken.
 DEVICE void prefetch_tile(const Tiles& tiles, u32 tile) {
@@ -127,6 +121,7 @@ KERNEL(kThreads, kItems * sizeof(Key) <= 192 ? 512 / kThreads : 1)
 count_digits(const Arguments args, const Leaves leaves) { count_all_digits(args, leaves); }
 
 KERNEL(kThreads, kBlocksPerSm) onesweep(const Arguments args, const Leaves leaves, u32 step) {
+  await_previous_kernel();
   const Schedule schedule(args);
   if (step >= schedule.sweeps()) return;
   if (thread_index() == 0) Tile::of_block().step = schedule[step];
