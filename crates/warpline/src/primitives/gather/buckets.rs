@@ -6,7 +6,7 @@ use crate::gpu::{Card, ScratchLayout, device_struct};
 pub const MOST_BUCKETS: usize = 256;
 /// How many times a table must exceed L2, and L2 the part of one bucket.
 const TABLE_RATIO: usize = 3;
-const PART_RATIO: usize = 4;
+const PART_RATIO: usize = 3;
 /// With fewer indices than one for so many bytes, few would share a sector.
 const BYTES_PER_INDEX: usize = 16;
 
