@@ -3,14 +3,30 @@
 use super::job::Job;
 use crate::{
     Result,
-    access::{Boundary, NoBoundary, Strided},
+    access::{Bindings, Boundary, CarryState, Length, NoBoundary, Parameter, Strided},
     engines::single_pass::{self, Sizes},
-    gpu::{Gpu, Program, Traced, device_alignment},
+    gpu::{Gpu, Program, Traced, device_alignment, device_struct},
     operator,
     types::{Algebra, Arithmetic, Fused, Identity},
 };
 
-const PROGRAM: Program<Job, 1> = Program::new("engines/scan/kernel.cuh", [c"scan"]);
+device_struct! {
+    /// What the kernel needs of a job. A short launch takes longer with each line of parameters, so the usual ones come first.
+    #[derive(Clone, Copy)]
+    struct Arguments {
+        input: *mut u8,
+        keys: *mut u8,
+        output: *mut u8,
+        total: *mut u8 as "Value*",
+        length: Length,
+        init: Parameter,
+        exclusive: bool,
+        bindings: Bindings,
+        carry: CarryState,
+    }
+}
+
+const PROGRAM: Program<Arguments, 1> = Program::new("engines/scan/kernel.cuh", [c"scan"]);
 
 /// An arithmetic and a boundary, without their types.
 pub struct Types {
@@ -63,8 +79,21 @@ pub fn scan(gpu: &Gpu, types: &Types, job: &Job) -> Result<()> {
     let ([a, b, c], init) = (job.bindings.host_values(), job.init.host_value());
     let sizes = Sizes { resumes: job.carry.is_present(), ..types.sizes };
     let (variant, work) = ((types.traced, sizes), (job.streams(), job.length.most));
+    let Job { total, length, exclusive, bindings, carry, .. } = *job;
+    let [input, keys, output] = [job.input, job.keys, job.output].map(|it| it.first);
+    let arguments = Arguments {
+        input,
+        keys,
+        output,
+        total,
+        length,
+        init: job.init,
+        exclusive,
+        bindings,
+        carry,
+    };
     // SAFETY: the job has been checked, and has those types.
-    unsafe { single_pass::launch(gpu, &PROGRAM, variant, work, job, &[init, a, b, c]) }
+    unsafe { single_pass::launch(gpu, &PROGRAM, variant, work, &arguments, &[init, a, b, c]) }
 }
 
 /// A sum that wrapped would put later ranges on top of earlier ones.

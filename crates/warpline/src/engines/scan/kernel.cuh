@@ -8,7 +8,7 @@
 namespace warpline {
 
 // `kExact` says whether `combine` gives the same bits in any grouping.
-using config::Job, config::kExact;
+using config::Arguments, config::kExact;
 
 // Writes a strip's results from its stage. It is made early, for the loads that a lazy output
 // needs.
@@ -28,17 +28,17 @@ struct StripWriter<lazy::Stored> {
 };
 
 template <class Carry>
-DEVICE void scan_strips(const Job& job, const Leaves& leaves, Prefix<Value> init, Parameters given,
-                        Schedule schedule, const Carry& carry) {
+DEVICE void scan_strips(const Arguments& args, const Leaves& leaves, Prefix<Value> init,
+                        Parameters given, Schedule schedule, const Carry& carry) {
   struct Summary {
     Node node;
     u32 starts;
   };
   Stages& stages = Shared<Node>::of_block().stages;
   const WarpStrips strips = schedule.strips();
-  If<kKeyed, KeyFlags, NoFlags> heads(stages, {job.keys, leaves}, strips);
-  auto pipeline = input_pipeline(stages, {job.input, leaves}, strips);
-  const Storer<Output, LazyOutput> output(job.output, leaves);
+  If<kKeyed, KeyFlags, NoFlags> heads(stages, {args.keys, leaves}, strips);
+  auto pipeline = input_pipeline(stages, {args.input, leaves}, strips);
+  const Storer<Output, LazyOutput> output(args.output, leaves);
   const auto position = [&](u32 wave) {
     return strips.first + schedule.missing + wave * kWaveItems;
   };
@@ -78,9 +78,9 @@ DEVICE void scan_strips(const Job& job, const Leaves& leaves, Prefix<Value> init
     }
 
     const u64 last = schedule.length - 1 - strips.start(wave) - lane_index() * kItems;
-    if (job.total && last < kItems) *job.total = published(pick(nodes, last).value);
+    if (args.total && last < kItems) *args.total = published(pick(nodes, last).value);
 
-    write_results(stage, job.exclusive, summary.starts, init.value, bounds.before.value, nodes);
+    write_results(stage, args.exclusive, summary.starts, init.value, bounds.before.value, nodes);
     sync_warp();
     if (strips.missing(wave)) OutputStrip::shift(stage, -strips.missing(wave));
     writer.write(output, stage, strips.start(wave), result_count(wave));
@@ -89,17 +89,17 @@ DEVICE void scan_strips(const Job& job, const Leaves& leaves, Prefix<Value> init
 }
 
 KERNEL(kThreads, kBlocksPerSm)
-scan(const Job job, MailboxMemory* mailbox, Value host_init, ParameterA a, ParameterB b,
+scan(const Arguments args, MailboxMemory* mailbox, Value host_init, ParameterA a, ParameterB b,
      ParameterC c, const Leaves leaves) {
   if (kResumes) let_next_kernel_start();
-  const Prefix<Value> init = initial_value(job.init, host_init);
-  const u64 length = resolve(job.length);
-  const auto carry = carry_of<kResumes>(job, 0, length, kWaveItems);
+  const Prefix<Value> init = initial_value(args.init, host_init);
+  const u64 length = resolve(args.length);
+  const auto carry = carry_of<kResumes>(args.carry, 0, length, kWaveItems);
   const Schedule schedule(length, carry.begin);
-  if (schedule.reports_nothing() && job.total) *job.total = published(init.value);
+  if (schedule.reports_nothing() && args.total) *args.total = published(init.value);
   // By key, the first item starts a run and so hides whatever stands before it.
   const auto work = [&] {
-    scan_strips(job, leaves, init, RowParameters{job.bindings, {a, b, c}}[0], schedule, carry);
+    scan_strips(args, leaves, init, RowParameters{args.bindings, {a, b, c}}[0], schedule, carry);
   };
   single_pass<Join>(mailbox, Prefix<Node>{{init.value}, init.present}, schedule, work, carry);
 }

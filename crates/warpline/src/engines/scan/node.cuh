@@ -32,9 +32,9 @@ struct Join {
 };
 
 template <bool kResumes>
-DEVICE auto carry_of(const config::Job& job, u64 line, u64 length, u64 tile_items) {
+DEVICE auto carry_of(const config::CarryState& state, u64 line, u64 length, u64 tile_items) {
   if constexpr (kResumes) {
-    return Carry<Node>(job.carry, line, length, tile_items);
+    return Carry<Node>(state, line, length, tile_items);
   } else {
     return NoCarry<Node>{};
   }

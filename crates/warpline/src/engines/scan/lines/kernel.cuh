@@ -305,7 +305,7 @@ scan_lines(Layout layout, Value host_init, ParameterA a, ParameterB b, Parameter
   const u32 starts = find_starts(position, {job.keys, leaves});
   open_runs(nodes, starts, init);
   const auto carry =
-      carry_of<kResumes>(job, line, line < layout.lines ? layout.length : 0, kStretch);
+      carry_of<kResumes>(job.carry, line, line < layout.lines ? layout.length : 0, kStretch);
   const Node total = carry.template sweep_thread<1>(nodes, position.place(), Join{});
   const auto bounds = group_bounds(shared, position, {{init.value}, init.present}, total, carry);
   thread_downsweep(nodes, bounds, Join{});

@@ -180,8 +180,8 @@ class Storer {
   template <int kItems>
   using Unit = typename Form::template Unit<kItems>;
 
-  DEVICE Storer(const Strided& output, const Leaves& leaves)
-      : first_(u64(output.first)), leaves_(leaves) {}
+  DEVICE Storer(void* first, const Leaves& leaves) : first_(u64(first)), leaves_(leaves) {}
+  DEVICE Storer(const Strided& output, const Leaves& leaves) : Storer(output.first, leaves) {}
 
   template <int kItems>
   DEVICE Unit<kItems> start(u64 index, Live live = {0, kItems}) const {
@@ -217,8 +217,8 @@ class Storer<T, lazy::Stored> {
   template <int kItems>
   struct Unit {};
 
-  DEVICE Storer(const Strided& output, const Leaves&)
-      : items_(reinterpret_cast<T*>(output.first)) {}
+  DEVICE Storer(void* first, const Leaves&) : items_(static_cast<T*>(first)) {}
+  DEVICE Storer(const Strided& output, const Leaves& leaves) : Storer(output.first, leaves) {}
 
   template <int kItems>
   DEVICE Unit<kItems> start(u64) const {
