@@ -99,6 +99,8 @@ pub(super) struct Shape {
     blocks: usize,
     /// With tickets, the tiles whose totals are read at once.
     group: usize,
+    /// At least `sizeof(Shared)`, which the kernel asserts.
+    shared_bytes: usize,
 }
 
 impl Shape {
@@ -138,16 +140,23 @@ impl Shape {
         );
         // Compaction is a chain of short waits, which takes twice the warps to hide.
         let splits = workload.sizes.compacts && usual.blocks_per_processor == 1 && usual.items > 1;
-        let (threads, items) = (
-            usual.threads << u8::from(has_room || splits),
-            usual.items >> u8::from(splits && !has_room),
-        );
-        Self::fitted(card, workload, Knobs { threads, items, lag, ahead, ..usual }).knobs
+        let fitted = |splits: bool| {
+            let threads = usual.threads << u8::from(has_room || splits);
+            let items = usual.items >> u8::from(splits && !has_room);
+            let knobs =
+                Self::fitted(card, workload, Knobs { threads, items, lag, ahead, ..usual }).knobs;
+            (knobs, knobs.items == items)
+        };
+        // Where shared memory is short, their strips would be too small to pay for their turns.
+        match fitted(splits) {
+            (knobs, true) => knobs,
+            _ => fitted(false).0,
+        }
     }
 
     pub fn tuned(card: &Card, workload: Workload, knobs: Knobs) -> Result<Self> {
         let shape = Self::new(card, workload, knobs);
-        let fits = shape.shared_bytes() <= card.shared_bytes_per_block;
+        let fits = shape.shared_bytes <= card.shared_bytes_per_block;
         Error::unless_fits(fits, "its stages need more shared memory than a block has")?;
         let thread_bytes = knobs.items * workload.widest();
         Error::unless_fits(
@@ -175,8 +184,16 @@ impl Shape {
         let in_registers = card.warp_size * round_down(GROUP_BYTES / sizes.node);
         let group = blocks.next_power_of_two().min(MAX_BLOCKS).min(in_registers)
             * usize::from(draws_tickets);
-        let mut shape =
-            Self { sizes, warp_size: card.warp_size, draws_tickets, knobs, blocks, group };
+        let mut shape = Self {
+            sizes,
+            warp_size: card.warp_size,
+            draws_tickets,
+            knobs,
+            blocks,
+            group,
+            shared_bytes: 0,
+        };
+        shape.shared_bytes = shape.count_shared_bytes();
         if !draws_tickets {
             let in_mailbox = MAILBOX_WORDS / (2 * knobs.lag * sizes.node.div_ceil(4));
             shape.shrink_to(in_mailbox.min(MAX_BLOCKS));
@@ -187,17 +204,18 @@ impl Shape {
     /// Gives up what matters least until the blocks fit in shared memory.
     fn fitted(card: &Card, workload: Workload, mut knobs: Knobs) -> Self {
         let budget = card.shared_bytes_among(knobs.blocks_per_processor);
-        while Self::new(card, workload, knobs).shared_bytes() > budget {
+        loop {
+            let shape = Self::new(card, workload, knobs);
             match knobs {
+                _ if shape.shared_bytes <= budget => return shape,
                 Knobs { lag: 3.., .. } => knobs.lag -= 1,
                 Knobs { items: 2.., .. } => knobs.items /= 2,
                 Knobs { threads, .. } if threads > card.warp_size => knobs.threads /= 2,
                 Knobs { lag: 2, .. } => knobs.lag -= 1,
                 // One such block fits any card. `shrink_to` finds out that no second one does.
-                _ => break,
+                _ => return shape,
             }
         }
-        Self::new(card, workload, knobs)
     }
 
     /// Makes do with at most so many blocks. Returns whether that takes another kernel.
@@ -218,7 +236,7 @@ impl Shape {
         let length = if self.sizes.resumes { u64::MAX } else { length };
         let blocks = length.div_ceil(self.tile_items() as u64).clamp(1, self.blocks as u64) as u32;
         Grid::new(blocks, (self.knobs.threads + self.warp_size) as u32)
-            .shared_bytes(self.shared_bytes() as u32)
+            .shared_bytes(self.shared_bytes as u32)
             .cooperative(blocks > 1 && !self.draws_tickets)
     }
 
@@ -240,7 +258,7 @@ impl Shape {
             keyed: self.sizes.key.is_some(), resumes: self.sizes.resumes,
             copies, stages: lag + ahead,
             stage_bytes: self.stage_bytes(self.sizes.input.max(self.sizes.output)),
-            compaction_slots: self.compaction_slots(), shared_bytes: self.shared_bytes(),
+            compaction_slots: self.compaction_slots(), shared_bytes: self.shared_bytes,
             mailbox: Traced::new::<MailboxMemory>(|config| _ = MailboxMemory::declare(config)),
         }
     }
@@ -264,8 +282,7 @@ impl Shape {
         strip.next_multiple_of(8)
     }
 
-    /// At least `sizeof(Shared)`, which the kernel asserts.
-    fn shared_bytes(&self) -> usize {
+    fn count_shared_bytes(&self) -> usize {
         let (Knobs { threads, lag, ahead, .. }, key) = (self.knobs, self.sizes.key);
         let stages = (lag + ahead) * self.stage_bytes(self.sizes.input.max(self.sizes.output))
             + self.stage_bytes(key.unwrap_or(0));

@@ -47,6 +47,7 @@ class Tickets {
   DEVICE void send(u32 wave, Node total) const {
     gather_.send(epoch_.words(), epoch_.tag(0), Turns::ticket(wave), total);
   }
+  DEVICE void peek(u32) {}
   DEVICE Bounds<Node> bounds(u32 wave) {
     return gather_.bounds(epoch_.words(), epoch_.tag(0), Turns::ticket(wave));
   }
@@ -82,6 +83,7 @@ DEVICE void run_spine(MailboxMemory* mailbox, Prefix<Node> start, Schedule sched
     }
     grid.post_tile(step + kLead);
     sync_roles();
+    if (step >= kLag) grid.peek(step + 1 - kLag);
     Node node = {};
     if (schedule.has(step)) {
       node = carry.template sweep_warp<kStripItems, kWarps>(shared.scans[step % 2].own_total(),

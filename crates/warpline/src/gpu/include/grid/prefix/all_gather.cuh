@@ -32,6 +32,8 @@ class AllGather {
 
   DEVICE void send(u32 wave, Node total) const { mailbox_.send(wave, total); }
 
+  DEVICE void peek(u32 wave) { mailbox_.peek(wave); }
+
   DEVICE Bounds<Node> bounds(u32 wave) {
     // Later tiles matter only to later waves.
     const u64 tile = u64(wave) * kBlocks + block_index();

@@ -73,20 +73,25 @@ class Mailbox {
                          epoch_.tag(wave), value);
   }
 
+  // Starts the loads of the next `receive`, whose trip to memory is then over by its turn.
+  DEVICE void peek(u32 wave) {
+    UNROLL
+    for (int k = 0; k < kPerLane * kPeeks; k++) peeked_[k].load(slot(wave, k));
+  }
+
   // Waits for the values of the first `senders` blocks. Pairs with `send`.
   DEVICE void receive(u32 wave, int senders, T (&values)[kPerLane]) const {
-    const int lane = lane_index();
-    const u64* const slot = slots(wave) + lane % kLanes;
-    bool complete;
-    do {
-      complete = true;
+    const auto has_all = [&](auto has_arrived) {
+      bool complete = true;
       UNROLL_IF(kIsNarrow<T>)
-      for (int k = 0; k < kPerLane; k++) {
-        const bool has_arrived =
-            poll_tagged<kBlocks>(slot + k * kLanes, epoch_.tag(wave), values[k]);
-        complete &= has_arrived || lane * kPerLane + k >= senders;
-      }
-    } while (!warp_all(complete));
+      for (int k = 0; k < kPerLane; k++)
+        complete &= has_arrived(k) | (lane_index() * kPerLane + k >= senders);
+      return warp_all(complete);
+    };
+    const u32 tag = epoch_.tag(wave);
+    if (kPeeks && has_all([&](int k) { return peeked_[k].take(tag, values[k]); })) return;
+    while (!has_all([&](int k) { return poll_tagged<kBlocks>(slot(wave, k), tag, values[k]); }))
+      continue;
   }
 
   // One block calls this, after it has heard from all the others and so knows that they have read
@@ -95,12 +100,20 @@ class Mailbox {
 
  private:
   static constexpr int kWords = Words<T>::kCount;
+  // With a lag of one wave it would be too early, and wide values would take too many registers.
+  static constexpr bool kPeeks = kDepth > 2 && kWords* kPerLane <= 16;
   static_assert(kDepth * kWords * kBlocks <= kBankWords);
 
   // Laid out word by word, so that a warp's reads coalesce: every block polls these same lines.
   DEVICE u64* slots(u32 wave) const { return epoch_.words() + wave % kDepth * (kWords * kBlocks); }
 
+  DEVICE const u64* slot(u32 wave, int k) const {
+    return slots(wave) + k * kLanes + lane_index() % kLanes;
+  }
+
   Epoch epoch_;
+  // No tag is zero.
+  Tagged<kBlocks, T> peeked_[kPerLane] = {};
 };
 
 }  // namespace warpline

@@ -13,19 +13,33 @@ DEVICE void send_tagged(u64* to, u32 tag, T value) {
     store_relaxed(to + w * kStep, u64(tag) << 32 | words.word[w]);
 }
 
-// Returns whether all of the value has arrived.
+// A value's words as they were loaded. Nothing waits for them until `take`.
+template <int kStep, class T>
+struct Tagged {
+  u64 loaded[Words<T>::kCount];
+
+  DEVICE void load(const u64* from) {
+    UNROLL
+    for (int w = 0; w < Words<T>::kCount; w++) loaded[w] = load_relaxed(from + w * kStep);
+  }
+
+  // Returns whether all of the value had arrived.
+  DEVICE bool take(u32 tag, T& value) const {
+    Words<T> words;
+    bool complete = true;
+    UNROLL
+    for (int w = 0; w < Words<T>::kCount; w++)
+      complete &= loaded[w] >> 32 == tag, words.word[w] = u32(loaded[w]);
+    value = words.value();
+    return complete;
+  }
+};
+
 template <int kStep, class T>
 DEVICE bool poll_tagged(const u64* from, u32 tag, T& value) {
-  Words<T> words;
-  bool complete = true;
-  UNROLL
-  for (int w = 0; w < Words<T>::kCount; w++) {
-    const u64 word = load_relaxed(from + w * kStep);
-    complete &= word >> 32 == tag;
-    words.word[w] = u32(word);
-  }
-  value = words.value();
-  return complete;
+  Tagged<kStep, T> words;
+  words.load(from);
+  return words.take(tag, value);
 }
 
 }  // namespace warpline
