@@ -13,16 +13,20 @@ using config::kByBits, config::kWritesItems, config::kWritesNumbers;
 
 constexpr bool kTests = !kKeyed && !kByBits, kWritesRuns = kWritesItems && kWritesNumbers;
 
+// A run's length is a difference of places, which need no more bits than it has.
+using Place = If<sizeof(Number) <= 4, u32, u64>;
+
 // How many items are flagged and, for runs, where the last of them is.
 struct Tally {
-  u64 count, last;
+  u64 count;
+  Place last;
 };
 template <>
-constexpr int kDataBytes<Tally> = kWritesRuns ? 16 : 8;
+constexpr int kDataBytes<Tally> = 8 + kWritesRuns * sizeof(Place);
 
 struct Join {
   DEVICE Tally operator()(Tally l, Tally r) const {
-    return {l.count + r.count, kWritesRuns ? greatest(l.last, r.last) : 0};
+    return {l.count + r.count, kWritesRuns ? (r.count ? r.last : l.last) : 0};
   }
 };
 
@@ -90,12 +94,10 @@ struct ByteFlags : KeyFlags {
   }
 };
 
-// The place of a strip's last flagged item, or zero.
-DEVICE u64 last_flagged(u64 start, u32 mask) {
-  const u64 lanes = ballot(mask != 0);
-  const int top = 63 - leading_zeros(lanes | 1), own = 63 - leading_zeros(mask | 1);
-  const u64 place = start + top * kItems + shuffle(own, top);
-  return lanes ? place : 0;
+// The place of a strip's last flagged item, if it has any.
+DEVICE Place last_flagged(Place start, u32 mask) {
+  const int top = 63 - leading_zeros(ballot(mask != 0) | 1), own = 63 - leading_zeros(mask | 1);
+  return start + top * kItems + shuffle(own, top);
 }
 
 DEVICE void write_selected(const Arguments& args, const Compaction& selected, const Vector* stage,
@@ -112,7 +114,8 @@ DEVICE void write_selected(const Arguments& args, const Compaction& selected, co
     selected.copy<4>(
         before.count, args.count.capacity + 1,
         [&](u32 rank) {
-          return Number(selected[rank] - (rank > 0 ? selected[rank - 1] : before.last - start));
+          return Number(selected[rank] -
+                        (rank > 0 ? selected[rank - 1] : before.last - Place(start)));
         },
         [&](u64 slot, Number length) {
           if (slot > 0) args.numbers[slot - 1] = length;
