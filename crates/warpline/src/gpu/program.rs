@@ -36,13 +36,13 @@ impl<A: DeviceType + 'static, const N: usize> Program<A, N> {
 
     /// The kernels of one variant. Each device compiles and loads it once.
     pub fn load(&self, gpu: &Gpu, variant: impl Key) -> Result<Arc<[Entry<A>; N]>> {
-        gpu.programs.get((self.file, variant.clone()), || {
+        gpu.programs.get((self.file, variant), |(_, variant)| {
             let define = |config: &mut Config| {
                 variant.define("", config);
                 A::declare(config);
             };
             let (module, mut entries) =
-                (compile(gpu, self.file, &variant, &define)?, ArrayVec::new());
+                (compile(gpu, self.file, variant, &define)?, ArrayVec::new());
             for name in self.names {
                 let (kernel, resident) = (module.kernel(name)?, OnceLock::new());
                 entries.push(Entry { kernel, resident, arguments: PhantomData });

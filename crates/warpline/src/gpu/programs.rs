@@ -27,14 +27,14 @@ impl Programs {
     pub fn get<Key: Hash + Eq + Clone + Any + Send + Sync, Program: Any + Send + Sync>(
         &self,
         key: Key,
-        build: impl FnOnce() -> Result<Program>,
+        build: impl FnOnce(&Key) -> Result<Program>,
     ) -> Result<Arc<Program>> {
         let hash = self.hasher.hash_one(&key);
         let matches: Matches<'_> =
             &|(other, program)| other.downcast_ref() == Some(&key) && program.is::<Program>();
         let program = match self.find(hash, matches) {
             Some(program) => program,
-            None => self.insert(hash, matches, (Arc::new(key.clone()), Arc::new(build()?))),
+            None => self.insert(hash, matches, (Arc::new(key.clone()), Arc::new(build(&key)?))),
         };
         Ok(program.downcast().expect("its type has matched"))
     }

@@ -126,7 +126,7 @@ impl Gpu {
         prepare: impl Fn(K) -> Result<T>,
     ) -> Result<T> {
         let name = || name(workload);
-        let entries = || Ok(self.choices.entries(&self.card, &name(), defaults));
+        let entries = |_: &W| Ok(self.choices.entries(&self.card, &name(), defaults));
         let entries = self.programs.get(workload, entries)?;
         let usable = || entries.iter().filter(|entry| !entry.is_refused.load(Ordering::Relaxed));
         let usual = usable().next().map_or(defaults, |entry| entry.knobs);
