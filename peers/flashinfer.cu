@@ -10,6 +10,7 @@ constexpr size_t kWorkspaceBytes = 1 << 20;
 
 static int top_k(ArrayCall& call, bool is_stable) {
   call.scratch_bytes = kWorkspaceBytes;
+  if (is_stable && call.k > 2048) return cudaErrorNotSupported;
   if (!call.scratch) return call.length() / call.rows > 1 << 20 ? cudaErrorNotSupported : 0;
   return sampling::TopKDispatch(const_cast<float*>(call.input<float>(0)), call.output<int32_t>(1),
                                 call.output<float>(0), call.rows, call.k, call.length() / call.rows,

@@ -57,7 +57,7 @@ pub fn all() -> Vec<Benchmark> {
 
 /// What `warpline tune` runs. Each combination of `{ct}` values is one of the library's workloads.
 pub fn tuning() -> Vec<Benchmark> {
-    vec![
+    [
         scan::tuning(),
         histogram::tuning(),
         copy::tuning(),
@@ -73,7 +73,11 @@ pub fn tuning() -> Vec<Benchmark> {
         reproducible::sum_tuning(),
         reproducible::run_tuning(),
         groups::tuning(),
+        top_k::tuning(),
     ]
+    .into_iter()
+    .chain(orders::tuning())
+    .collect()
 }
 
 /// Axes that move together, from a table with a line for each case. Its first line names them.

@@ -11,13 +11,16 @@ use super::{
     scrambled, unless_too_large,
 };
 
+fn of_length(name: &str, case: fn(&mut State, usize) -> Result<()>) -> Benchmark {
+    Benchmark::new(name, move |state: &mut State| match state.integer::<u32>("Length")? {
+        0 => Err("`Length` must be at least 1".into()),
+        length => unless_too_large(state, |state| case(state, length as usize)),
+    })
+}
+
 pub fn benchmarks() -> Vec<Benchmark> {
-    let benchmark = |name, case: fn(&mut State, usize) -> Result<()>, most| {
-        let run = move |state: &mut State| match state.integer::<u32>("Length")? {
-            0 => Err("`Length` must be at least 1".into()),
-            length => unless_too_large(state, |state| case(state, length as usize)),
-        };
-        Benchmark::new(name, run)
+    let benchmark = |name, case, most| {
+        of_length(name, case)
             .axis(Axis::powers_of_two("Length{io}", [16, 22, most]))
             .quick(["Length[pow2]=20"])
     };
@@ -31,6 +34,16 @@ pub fn benchmarks() -> Vec<Benchmark> {
         benchmark("expand", expand, 26)
             .axis(Axis::integers("Longest", [1, 8, 4096]))
             .quick(["Length[pow2]=20", "Longest=8"]),
+    ]
+}
+
+pub fn tuning() -> [Benchmark; 3] {
+    let benchmark =
+        |name, case| of_length(name, case).axis(Axis::powers_of_two("Length{io}", [22, 26]));
+    [
+        benchmark("merge", merge),
+        benchmark("sort_by", sort_by),
+        benchmark("expand", expand).axis(Axis::integers("Longest", [1, 8, 4096])),
     ]
 }
 

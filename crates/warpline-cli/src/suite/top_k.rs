@@ -37,8 +37,6 @@ pub fn benchmarks() -> Vec<Benchmark> {
         2^14  1025";
     let hard = ["normal", "ascending", "descending", "constant", "few", "masked"];
     let [usual, hard] = [&hard[..1], &hard].map(|names| Axis::texts("Data", names.iter().copied()));
-    let top =
-        |name| Benchmark::new(name, |state| unless_too_large(state, |state| take(state, false)));
     let median =
         Benchmark::new("median", |state| unless_too_large(state, |state| take(state, true)));
     let sampler = Benchmark::new("sample", |state| unless_too_large(state, sample));
@@ -53,6 +51,21 @@ pub fn benchmarks() -> Vec<Benchmark> {
             .axis(hard)
             .quick(["Rows=64", "K=50", "Data=normal"]),
     ]
+}
+
+pub fn tuning() -> Benchmark {
+    let cases = "
+        Kind{ct}  Rows  Length  K     Data
+        few       1     2^26    1024  normal
+        few       1     128000  50    normal
+        few       64    128000  50    normal
+        many      1024  2^16    100   normal
+        many      2^14  4096    32    normal";
+    top("top_k").zip(table(cases))
+}
+
+fn top(name: &str) -> Benchmark {
+    Benchmark::new(name, |state| unless_too_large(state, |state| take(state, false)))
 }
 
 /// The rows, their length, and their items.

@@ -2,12 +2,13 @@
 
 use warpline::{
     __private::NOT_YET_COMPILED,
-    BatchCopy, Bins, Buffer, Device, Element, Gather, Histogram, Map, Reduce, Result,
-    RunLengthEncode, Scan, Scatter, Search, Select, Sort, bf16,
+    BatchCopy, Bins, Buffer, Device, Element, Expand, Gather, Histogram, Map, Merge, Reduce,
+    Result, RunLengthEncode, Scan, Scatter, Search, Select, Sort, SortBy, bf16,
     blas::{self, Layout},
     histogram::Sample,
     map::As,
     op::{ExactSum, Identity, Sum},
+    operator,
 };
 
 /// Shorter scans have no knobs.
@@ -25,12 +26,18 @@ pub fn call_all(device: &Device) -> Result<()> {
     calls.updates()?;
     calls.recurrences()?;
     calls.sorts()?;
+    calls.orders()?;
     calls.moves()
 }
 
 #[track_caller]
 fn stops(call: Result<()>) {
     assert_eq!(call, Err(NOT_YET_COMPILED));
+}
+
+#[operator]
+fn less(a: u64, b: u64) -> bool {
+    a < b
 }
 
 struct Calls<'a>(&'a Device);
@@ -167,6 +174,23 @@ impl Calls<'_> {
         stops(Sort::ascending().values_in_place(&mut values).run_in_place(device, &mut keys));
         stops(Sort::ascending().run_in_place(device, &mut self.items::<u64>()?));
         stops(Sort::ascending().argsort(device, &self.items::<bf16>()?, &mut values));
+        Ok(())
+    }
+
+    fn orders(&self) -> Result<()> {
+        let (device, keys, mut output) = (self.0, &self.items::<u32>()?, self.items::<u32>()?);
+        stops(Merge::ascending().run(device, keys.slice(..9), keys.slice(9..), &mut output));
+        stops(SortBy::new(less).run_in_place(device, &mut self.items::<u64>()?));
+        for rows in [1, 64] {
+            let mut top_k = Sort::ascending().rows(rows, LENGTH / rows).first(50);
+            stops(top_k.run(device, keys, output.slice_mut(..50 * rows)));
+        }
+        stops(Expand::new(keys).run(
+            device,
+            &mut output,
+            &mut self.items::<u32>()?,
+            &mut device.zeros(1)?,
+        ));
         Ok(())
     }
 

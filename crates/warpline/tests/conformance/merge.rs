@@ -36,7 +36,7 @@ fn halved(x: u32) -> u32 {
     x / 2
 }
 
-fn remainder(key: &u32) -> u32 {
+pub fn remainder(key: &u32) -> u32 {
     key % 1009
 }
 

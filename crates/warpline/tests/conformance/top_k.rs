@@ -154,8 +154,16 @@ fn random_shapes_on_the_cpu() {
 fn the_first_few_of_long_rows() {
     on_each(3, |rig| {
         for keys in patterns(rig, 3 * 40_003) {
-            check_rows(rig, GREATEST, &keys, 3, &[First(50), Nth(63), First(500)]);
+            check_rows(rig, GREATEST, &keys, 3, &[First(1), First(50), Nth(63), First(500)]);
         }
+    });
+}
+
+#[test]
+fn many_results_of_many_rows() {
+    on_each(3, |rig| {
+        let keys = rig.runs::<f32>(700 * 301, 2);
+        check_rows(rig, GREATEST, &keys, 700, &[First(64), First(65), First(301)]);
     });
 }
 

@@ -11,8 +11,15 @@ use crate::{
     types::Kind,
 };
 
-const THREADS: usize = 256;
-const ITEMS: usize = 4;
+crate::knobs! {
+    struct Knobs for "expand" {
+        threads: usize = [128, 256, 512],
+        /// The ranges that a thread has of a tile.
+        items: usize = [1, 2, 4, 8],
+    }
+}
+
+const DEFAULTS: Knobs = Knobs { threads: 256, items: 4 };
 
 device_struct! {
     #[derive(Clone, Copy)]
@@ -32,17 +39,34 @@ device_struct! {
 const PROGRAM: Program<Arguments, 2> =
     Program::new("primitives/expand/kernel.cuh", [c"sum_tiles", c"expand"]);
 
+/// What is tuned apart: whether ranks are written.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Workload(bool);
+
+impl Workload {
+    fn name(self) -> String {
+        if self.0 { "owners and ranks" } else { "owners" }.into()
+    }
+}
+
 pub fn expand(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
     let &Job { lengths, ranges, owners, ranks, count } = job;
-    let (tiles, reporter) = (ranges.most.div_ceil(THREADS * ITEMS), call.reporter(gpu)?);
+    let reporter = call.reporter(gpu)?;
     let fusion = Fusion::itemwise(Streams { input: lengths.items, ..Streams::default() });
     let place = Kind::holding(count.capacity);
-    let tile_bytes = THREADS * ITEMS * place.bytes() + 8 * THREADS / gpu.card().warp_size;
-    let variant = variant! {
-        size: lengths.kind, owner: owners.kind, rank: ranks.map_or(Kind::U8, |it| it.kind),
-        place, tile_bytes, threads: THREADS, items: ITEMS, outputs: reporter.outputs(),
-    };
-    let program = PROGRAM.load(gpu, (variant, fusion.forms()))?;
+    let (Knobs { threads, items }, tile_bytes, program) = gpu.prepare_tuned(
+        (Workload(ranks.is_some()), Workload::name),
+        DEFAULTS,
+        |knobs @ Knobs { threads, items }| {
+            let tile_bytes = threads * items * place.bytes() + 8 * threads / gpu.card().warp_size;
+            let variant = variant! {
+                size: lengths.kind, owner: owners.kind, rank: ranks.map_or(Kind::U8, |it| it.kind),
+                place, tile_bytes, threads, items, outputs: reporter.outputs(),
+            };
+            Ok((knobs, tile_bytes, PROGRAM.load(gpu, (variant, fusion.forms()))?))
+        },
+    )?;
+    let tiles = ranges.most.div_ceil(threads * items);
     let starts = call.intermediate(gpu, |it| it.uninit(tiles + 1))?;
     let arguments = Arguments {
         lengths: lengths.items,
@@ -58,11 +82,11 @@ pub fn expand(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
     // SAFETY: the job is the call's, and the scratch has those sizes.
     unsafe {
         let counters = gpu.scratch(|it| it.counters(1))?;
-        let grid = Grid::striding(gpu, (tiles + 1) * gpu.card().warp_size, THREADS);
+        let grid = Grid::striding(gpu, (tiles + 1) * gpu.card().warp_size, threads);
         program[0].launch(grid, &Arguments { first_bad: counters.parts, ..arguments }, &rest)?;
         drop(counters);
         scan_totals(gpu, starts.parts, tiles + 1)?;
-        let grid = Grid::striding(gpu, (ranges.most + count.capacity) / ITEMS, THREADS);
+        let grid = Grid::striding(gpu, (ranges.most + count.capacity) / items, threads);
         program[1].launch(grid.shared_bytes(tile_bytes as u32), &arguments, &rest)
     }
 }

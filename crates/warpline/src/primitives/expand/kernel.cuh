@@ -14,8 +14,9 @@ DEVICE bool is_negative(Size length) { return Size(-1) < 0 && i64(length) < 0; }
 DEVICE u64 saturating_sum(u64 a, u64 b) { return a + least(b, ~a); }
 
 // A warp takes a tile.
-KERNEL(kThreads, 4) sum_tiles(const Arguments args, const Reporter report, const Leaves leaves) {
-  constexpr int kDepth = 8;
+KERNEL(kThreads, 1024 / kThreads)
+sum_tiles(const Arguments args, const Reporter report, const Leaves leaves) {
+  constexpr int kDepth = kTileItems < 8 * kWarpSize ? kTileItems / kWarpSize : 8;
   const u64 ranges = resolve(args.ranges);
   const Lengths lengths(args.lengths, leaves);
   u64 bad = kNoBadIndex;
@@ -73,7 +74,8 @@ struct Tile {
   }
 };
 
-KERNEL(kThreads, 4) expand(const Arguments args, const Reporter report, const Leaves leaves) {
+KERNEL(kThreads, 1024 / kThreads)
+expand(const Arguments args, const Reporter report, const Leaves leaves) {
   static_assert(sizeof(Tile) <= config::kTileBytes, "`gpu.rs` must bound this");
   Tile& shared = *static_cast<Tile*>(shared_memory());
   if (block_index() == 0 && thread_index() == 0)

@@ -91,7 +91,7 @@ pub fn sample(
     let common = variant! { traced, id: job.indices.kind, outputs: reporter.outputs() };
 
     let most_few = job.most_kept.unwrap_or(FEW_OF_ANY);
-    let few = Descent::plan(gpu.card(), input, most_few).map(|plan| {
+    let few = Descent::plan(gpu, input, most_few)?.map(|plan| {
         let (reader, fusion) = input.reader(plan.block.threads);
         let program = FEW.load(gpu, ((reader, common), plan.variant()))?;
         let blocks = rows.count.most.min(program[0].resident_blocks(gpu, plan.block.grid(1))?);

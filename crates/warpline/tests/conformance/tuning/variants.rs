@@ -5,13 +5,15 @@ use std::sync::{Arc, Mutex};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{
     __private::{Space, Tuner},
-    BatchCopy, Bins, Device, Error, Gather, Histogram, Reduce, Scan, Search, Select, Sort,
+    BatchCopy, Bins, Device, Error, Expand, Gather, Histogram, Merge, Reduce, Scan, Search, Select,
+    Sort, SortBy,
     blas::{self, Layout},
     op::Sum,
 };
 
 use crate::{
     data::{assert_identical, random},
+    merge::by_remainder,
     support::{gpus, is_emulated},
 };
 
@@ -225,6 +227,58 @@ fn search() {
             .iter()
             .map(|needle| warpline_oracle::bisect(&items, |item| item < needle) as u32);
         assert_identical(&places.to_vec()?, &want.collect::<Vec<_>>(), device);
+        Ok(())
+    });
+}
+
+#[test]
+fn merge() {
+    sample(|device, rng, length| {
+        let (mut keys, mut output) = (random::<u32>(rng, length), device.zeros(length)?);
+        if rng.random() {
+            SortBy::new(by_remainder).run(device, &device.upload(&keys)?, &mut output)?;
+            keys.sort_by_key(crate::merge::remainder);
+        } else {
+            let (a, b) = keys.split_at_mut(length / 3);
+            a.sort_unstable();
+            b.sort_unstable();
+            Merge::ascending().run(device, &device.upload(a)?, &device.upload(b)?, &mut output)?;
+            keys.sort_unstable();
+        }
+        assert_identical(&output.to_vec()?, &keys, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn top_k() {
+    sample(|device, rng, length| {
+        let (mut keys, mut least) = (random::<u32>(rng, length), device.zeros(40)?);
+        Sort::ascending().first(40).run(device, &device.upload(&keys)?, &mut least)?;
+        keys.sort_unstable();
+        assert_identical(&least.to_vec()?, &keys[..40], device);
+        Ok(())
+    });
+}
+
+#[test]
+fn expand() {
+    sample(|device, rng, length| {
+        let lengths = Vec::from_iter((0..length / 8).map(|_| rng.random_range(0..16u32)));
+        let pairs = (0u32..)
+            .zip(&lengths)
+            .flat_map(|(at, &length)| (0..length).map(move |rank| (at, rank)));
+        let want: (Vec<_>, Vec<_>) = pairs.unzip();
+        let (mut owners, mut ranks) =
+            (device.zeros::<u32>(want.0.len())?, device.zeros::<u32>(want.0.len())?);
+        Expand::new(&device.upload(&lengths)?).run(
+            device,
+            &mut owners,
+            &mut ranks,
+            &mut device.zeros(1)?,
+        )?;
+        assert_identical(&owners.to_vec()?, &want.0, device);
+        assert_identical(&ranks.to_vec()?, &want.1, device);
         Ok(())
     });
 }

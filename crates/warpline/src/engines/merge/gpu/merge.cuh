@@ -105,7 +105,7 @@ DEVICE void merge_keys(int of_a, int count, Key (&keys)[kItems]) {
   for (int k = 0; k < kItems; k++) Tile::of_block().keys[first + k] = keys[k];
 }
 
-KERNEL(kThreads, sizeof(Key) > 32 ? 1 : kIsPlain && sizeof(Key) <= 4 ? 6 : 4)
+KERNEL(kThreads, sizeof(Key) > 32 ? 1 : (kIsPlain && sizeof(Key) <= 4 ? 1536 : 1024) / kThreads)
 merge_tiles(const Arguments args) {
   await_previous_kernel();
   const u64 number = wide_block_index();

@@ -1,21 +1,18 @@
 //! Merges on a GPU. A merge sort is a kernel that sorts tiles, and then a merge for each doubling of the runs.
 
+mod tile;
+
 use std::ptr;
+
+use tile::{Tile, Workload};
 
 use super::job::{self, Job};
 use crate::{
     Element, Operator, Result,
     access::{Call, Fusion, IntegerArray, Integers, Length, Payload, Sorting, Strided, offsets},
-    gpu::{
-        Card, Config, Constant, Entry, Gpu, Grid, Program, Traced, Variant, device_struct,
-        round_down, variant,
-    },
+    gpu::{Config, Constant, Entry, Gpu, Grid, Program, Traced, device_struct, variant},
     types::Order,
 };
-
-const THREADS: usize = 256;
-/// What every card lets a block have, less some for a tile's other parts.
-const MOST_TILE_BYTES: usize = 40 << 10;
 
 device_struct! {
     /// Keys that are null are not wanted.
@@ -86,14 +83,17 @@ impl Constant for Comparison {
 
 pub fn merge(call: &Call<'_>, gpu: &Gpu, comparison: Comparison, job: &Job<'_>) -> Result<()> {
     let has_rows = job.rows.most > 1 || job.rows.is_limited();
-    let tile =
-        Tile::of(job.key_bytes, job.value_bytes > 0 || has_rows || job.sides[0].offsets.is_some());
-    let variant = variant! {
-        common: tile.variant(comparison, job.value_bytes, job.word_bytes()), sorts: false,
-        by_offsets: job.sides[0].offsets.is_some(), has_rows,
-        makes_indices: job.sides[0].values.is_absent(),
-    };
-    let (program, tiles) = (MERGE.load(gpu, variant)?, job.items().div_ceil(tile.length()));
+    let has_origins = job.value_bytes > 0 || has_rows || job.sides[0].offsets.is_some();
+    let workload = Workload { task: "merging", key_bytes: job.key_bytes, has_origins };
+    let (tile, program) = workload.prepare(gpu, |tile| {
+        let variant = variant! {
+            common: tile.variant(comparison, job.value_bytes, job.word_bytes()), sorts: false,
+            by_offsets: job.sides[0].offsets.is_some(), has_rows,
+            makes_indices: job.sides[0].values.is_absent(),
+        };
+        Ok((tile, MERGE.load(gpu, variant)?))
+    })?;
+    let tiles = job.items().div_ceil(tile.length());
     let by_offsets = usize::from(job.sides[0].offsets.is_some());
     let scratch = gpu.scratch(|it| (it.zeroed(by_offsets), it.uninit(tiles)))?;
     let ((has_bad_offsets, splits), [a, b]) = (scratch.parts, job.sides.map(Side::of));
@@ -115,14 +115,8 @@ pub fn sort(
 ) -> Result<()> {
     let (by_offsets, has_rows) =
         (job.offsets.is_some(), job.rows.most > 1 || job.rows.is_limited());
-    let tile = Tile::of(key_bytes, job.payload.is_some() || has_rows || by_offsets);
+    let has_origins = job.payload.is_some() || has_rows || by_offsets;
     let (items, length) = (job.items(), job.length.most);
-    let first_tile = tile.for_first_runs(gpu.card(), length);
-    // Rows that fit a tile need no merge, so none straddles two.
-    let (run, passes) = match first_tile.length() {
-        most if length <= most => (most - most % length.max(1), 0),
-        most => (most, items.div_ceil(most).next_power_of_two().ilog2() as usize),
-    };
     let values = |side: fn(Payload) -> Strided| job.payload.map(side).unwrap_or_default();
     let (value_bytes, word_bytes) =
         job.payload.map_or((0, 1), |it| (it.item_bytes, it.word_bytes()));
@@ -141,8 +135,19 @@ pub fn sort(
             offsets: job.offsets,
         },
     );
-    let sort = SORT.load(gpu, (variant(first_tile, side.values.is_absent()), fusion.forms()))?;
-    let merge = (passes > 0).then(|| MERGE.load(gpu, variant(tile, false))).transpose()?;
+    let workload = Workload { task: "sorting", key_bytes, has_origins };
+    let ([first_tile, tile], run, passes, sort, merge) = workload.prepare(gpu, |tile| {
+        let first_tile = tile.for_first_runs(gpu.card(), length);
+        // Rows that fit a tile need no merge, so none straddles two.
+        let (run, passes) = match first_tile.length() {
+            most if length <= most => (most - most % length.max(1), 0),
+            most => (most, items.div_ceil(most).next_power_of_two().ilog2() as usize),
+        };
+        let sort =
+            SORT.load(gpu, (variant(first_tile, side.values.is_absent()), fusion.forms()))?;
+        let merge = (passes > 0).then(|| MERGE.load(gpu, variant(tile, false))).transpose()?;
+        Ok(([first_tile, tile], run, passes, sort, merge))
+    })?;
 
     let (merged, output) = (items * passes.min(1), job.output.first);
     let tiles = merged.div_ceil(tile.length());
@@ -201,69 +206,7 @@ impl Side {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Tile {
-    threads: usize,
-    /// A thread's are neighbours, so an odd number keeps the threads out of each other's banks.
-    items: usize,
-    key_bytes: usize,
-    /// Keys alone in one segment need none.
-    has_origins: bool,
-}
-
 impl Tile {
-    fn of(key_bytes: usize, has_origins: bool) -> Self {
-        let items = match key_bytes {
-            ..=4 => 15,
-            5..=8 if !has_origins => 17,
-            5..=8 => 11,
-            9..=16 => 7,
-            17..=32 => 3,
-            _ => 1,
-        };
-        Self {
-            threads: THREADS.min(round_down(MOST_TILE_BYTES / (items * key_bytes))),
-            items,
-            key_bytes,
-            has_origins,
-        }
-    }
-
-    /// Twice the tile saves a merge.
-    fn for_first_runs(self, card: &Card, length: usize) -> Self {
-        let twice = Self { threads: 2 * self.threads, ..self };
-        if length > self.length() && twice.bytes() <= card.shared_bytes_among(2) {
-            twice
-        } else {
-            self
-        }
-    }
-
-    fn length(self) -> usize {
-        self.threads * self.items
-    }
-
-    /// At least `sizeof(Tile)`, which the kernel asserts.
-    fn bytes(self) -> usize {
-        self.length() * (self.key_bytes + 2 * usize::from(self.has_origins)) + 4 * self.threads + 32
-    }
-
-    fn grid(self, tiles: usize) -> Grid {
-        Grid::at_least(tiles, self.threads).shared_bytes(self.bytes() as u32)
-    }
-
-    fn variant(
-        self,
-        comparison: Comparison,
-        value_bytes: usize,
-        word_bytes: usize,
-    ) -> impl Variant + use<> {
-        variant! {
-            comparison, threads: self.threads, items: self.items, tile_bytes: self.bytes(),
-            word_bytes: word_bytes.min(value_bytes.max(1)), words: value_bytes / word_bytes,
-        }
-    }
-
     /// The arguments must be checked, and have room for so many tiles.
     unsafe fn merge(
         self,

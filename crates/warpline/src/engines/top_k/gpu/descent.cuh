@@ -45,13 +45,14 @@ DEVICE Entry bound_by_minima(const From& source, u32 k, Entry given) {
 // fit.
 //
 // It tries the bound that it is given, then one from the threads' minima, which is cheap and nearly
-// always enough, and then selects.
+// always enough, and then selects. Only a short row needs none: minima would keep the whole
+// level below.
 template <class Level>
-DEVICE List keep_least(const Source<Level, kChunk>& source, u32 k, Entry& bound, Entry* to) {
+DEVICE List keep_least(const Source<Level, kChunk>& source, u32 k, Entry& bound, Entry* to,
+                       bool is_short_row = false) {
   enum Step { kGiven, kOfThreads, kSelected };
   UNROLL_IF(false)
-  for (int step = source.parents || source.span.length() <= kThreads ? kGiven : kOfThreads;;
-       step++) {
+  for (int step = source.parents || is_short_row ? kGiven : kOfThreads;; step++) {
     if (step == kOfThreads && 8 * k > 5 * kOwnMinima * kThreads) step = kSelected;
     if (step == kOfThreads) {
       bound = bound_by_minima(source, k, bound);
@@ -90,7 +91,8 @@ DEVICE List least_entries(const config::Tree& tree, const Keys& keys, Span row, 
                               lists[level % kLists]);
     bound.index = (least(bound.index, span.end) + 1) * kChunk - 1;
   }
-  kept = keep_least<Keys>({keys, row, kept.entries, kept.count}, k, bound, lists[0]);
+  kept = keep_least<Keys>({keys, row, kept.entries, kept.count}, k, bound, lists[0],
+                          row.length() <= kThreads);
   sort(kept);
   return kept;
 }

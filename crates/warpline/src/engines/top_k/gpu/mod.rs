@@ -20,6 +20,7 @@ const SHORT_THREADS: usize = 256;
 /// Of the lanes that hold a short row, and of the keys that each has.
 const MOST_LANES: usize = 32;
 const MOST_ITEMS: usize = 16;
+const MOST_MERGED: usize = 64;
 
 device_struct! {
     #[derive(Clone, Copy, Default)]
@@ -82,8 +83,11 @@ pub fn take(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
     let (end, length) = (job.ranks.end, job.mean_length());
     let is_short = end <= MOST_LANES && length <= MOST_LANES * MOST_ITEMS;
     // For one rank, sorting all before it pays only if they are a small part of the row.
-    let descent = Descent::plan(gpu.card(), &input, end)
-        .filter(|_| is_short || job.ranks.start == 0 || 16 * end <= length);
+    let is_few = 16 * end <= length;
+    // A block merges slowly, so many rows leave many results to the radix sort.
+    let suits_a_block =
+        job.ranks.start == 0 && (end <= MOST_MERGED || count < 2 * gpu.card().processors);
+    let descent = Descent::plan(gpu, &input, end)?.filter(|_| is_short || is_few || suits_a_block);
     match descent {
         Some(descent) => launcher.take_few(arguments, is_short, descent),
         None if job.ranks.start > 0 => launcher.in_teams(&NTH, arguments).map(drop),

@@ -12,7 +12,17 @@ use crate::{
 const MOST_LEVELS: usize = 8;
 /// A block sorts no more than twice as many entries.
 const MOST_IN_BLOCK: usize = 2048;
-const MINIMA_THREADS: usize = 256;
+
+crate::knobs! {
+    struct Knobs for "top-k" {
+        /// Those of a row's block, unless its results need more.
+        threads: usize = [128, 256, 512],
+        /// Those of a block that finds minima.
+        minima_threads: usize = [128, 256, 512],
+        /// The most keys that a minimum stands for.
+        chunk: usize = [32, 64, 128],
+    }
+}
 
 device_struct! {
     #[derive(Clone, Copy, Default)]
@@ -102,16 +112,28 @@ pub struct Descent {
     longest_top: usize,
     /// How many each thread keeps. A bound from them needs more in all than there are wanted entries.
     own_minima: usize,
+    minima_threads: usize,
 }
 
 impl Descent {
     /// For the first `k`, unless those are too many for a block.
-    pub fn plan(card: &Card, input: &Input, k: usize) -> Option<Self> {
+    pub fn plan(gpu: &Gpu, input: &Input, k: usize) -> Result<Option<Self>> {
         // Small blocks wait less at their barriers, but a few rows need all the loads they can get.
-        let fewest = if input.rows.count.most < 2 * card.processors { 512 } else { 128 };
+        let (rows, threads) = match input.rows.count.most < 2 * gpu.card().processors {
+            true => ("few", 512),
+            false => ("many", 128),
+        };
+        let name = |(rows, bytes)| format!("{rows} rows of {bytes}-byte keys");
+        let defaults = Knobs { threads, minima_threads: 256, chunk: 128 };
+        gpu.prepare_tuned(((rows, input.key_bytes()), name), defaults, |knobs| {
+            Ok(Self::new(gpu.card(), knobs, input, k))
+        })
+    }
+
+    fn new(card: &Card, knobs: Knobs, input: &Input, k: usize) -> Option<Self> {
         let (rounded, unit) = (k.min(MOST_IN_BLOCK).next_power_of_two(), input.unit_items());
         let most = if card.shared_bytes_per_block > 64 << 10 { 1024 } else { 256 };
-        let threads = (2 * rounded).max(fewest).min(most);
+        let threads = (2 * rounded).max(knobs.threads).min(most);
         let own_minima = if threads < 2 * rounded { input.depth() } else { 1 };
         let longest_top = (32 * threads).max(8 * rounded);
         // This balances the minima with the chunks that are read again.
@@ -120,19 +142,27 @@ impl Descent {
         let chunk =
             round_down((input.mean_length() / rounded).isqrt().min(most_read / rounded).max(8))
                 .clamp(unit, 32 * unit)
-                .min(128);
+                .min(knobs.chunk);
         let (mut levels, mut length) = (0, input.rows.length.most);
         while length > longest_top && levels < MOST_LEVELS {
             (levels, length) = (levels + 1, length.div_ceil(chunk));
         }
         let block = Block::new(input, threads, (4 * threads).max(2 * rounded));
         let block = Block { lists: 1 + levels.min(1), ..block };
-        (k <= MOST_IN_BLOCK && block.shared_bytes() <= card.shared_bytes_per_block)
-            .then_some(Self { block, chunk, levels, longest_top, own_minima })
+        (k <= MOST_IN_BLOCK && block.shared_bytes() <= card.shared_bytes_per_block).then_some(
+            Self {
+                block,
+                chunk,
+                levels,
+                longest_top,
+                own_minima,
+                minima_threads: knobs.minima_threads,
+            },
+        )
     }
 
     pub fn variant(self) -> impl Variant {
-        let Self { block, chunk, levels, longest_top, own_minima } = self;
+        let Self { block, chunk, levels, longest_top, own_minima, .. } = self;
         variant! { block: block.variant(), chunk, levels, longest_top, own_minima }
     }
 
@@ -158,13 +188,13 @@ impl Descent {
         if self.levels == 0 {
             return Ok(self.block.grid(blocks));
         }
-        let (reader, fusion) = input.reader(MINIMA_THREADS);
+        let (reader, fusion) = input.reader(self.minima_threads);
         let program = MINIMA.load(gpu, (reader, variant! { chunk: self.chunk }))?;
         let mut from = ptr::null();
         for ((level, to), length) in (0u32..).zip(tree.levels).zip(self.lengths(input)) {
-            let blocks = (length * self.chunk).div_ceil(MINIMA_THREADS * input.thread_items());
+            let blocks = (length * self.chunk).div_ceil(self.minima_threads * input.thread_items());
             let (kernel, grid) =
-                (&program[usize::from(level > 0)], Grid::at_least(blocks, MINIMA_THREADS));
+                (&program[usize::from(level > 0)], Grid::at_least(blocks, self.minima_threads));
             let arguments =
                 Arguments { rows: input.rows, shift: level * self.chunk.ilog2(), from, to };
             // SAFETY: the caller vouches for both levels. Only the first kernel reads the leaves.
