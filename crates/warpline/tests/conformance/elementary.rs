@@ -4,9 +4,16 @@ use std::f64::consts::{FRAC_PI_2, LN_2, SQRT_2};
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use rayon::prelude::*;
-use warpline::{Device, Element, Map, op::Function, operator};
+use warpline::{
+    Device, Element, Map, Reduce,
+    op::{Function, Sum},
+    operator,
+};
 
-use crate::support::{devices, real_devices};
+use crate::{
+    data::assert_identical,
+    support::{devices, real_devices},
+};
 
 /// The name, the ulps that the manual allows, the function of an `f64`, and that correctly rounded.
 type Reference = (&'static str, f64, fn(f64) -> f64, fn(f64) -> f64);
@@ -165,19 +172,55 @@ fn every_device_has_the_bits_of_a_plain_call() {
     }
 }
 
+/// One to which `x` has a power anywhere in the floats' range.
+#[operator]
+fn exponent_for(x: f32) -> f32 {
+    ((x.to_bits() % 211) as f32 - 105.0) / x.abs().ln()
+}
+
 #[test]
-#[ignore = "takes minutes on sixteen cores"]
-fn huge_sweep_of_every_f32() {
-    let (cpu, devices) = (Device::cpu(), real_devices());
-    for top in 0..1 << 10 {
-        let x: Vec<_> = (0..1 << 22).map(|low| f32::from_bits(top << 22 | low)).collect();
-        let y = x.par_iter().map(|x| (x.to_bits() % 211) as f32 - 105.0).zip(&x);
-        let y = y.map(|(logarithm, x)| logarithm / x.abs().ln()).collect();
+#[ignore = "takes a quarter of an hour on two cores"]
+fn huge_sweep_of_the_errors_of_every_f32() {
+    for top in 0..1 << 14 {
+        let x: Vec<_> = (0..1 << 18).map(|low| f32::from_bits(top << 18 | low)).collect();
+        let y = x.par_iter().map(|&x| exponent_for(x)).collect();
         let arguments = [x, y];
-        let want = mapped(&cpu, of_f32, &arguments);
-        check_errors(&arguments, &want);
-        for device in devices.iter().filter(|device| device.gpu().is_some()) {
-            check_bits(device, &arguments, [&mapped(device, of_f32, &arguments), &want]);
-        }
+        check_errors(&arguments, &mapped(&Device::cpu(), of_f32, &arguments));
+    }
+}
+
+/// A change of any one result changes it.
+#[operator]
+fn digest(bits: u64) -> u64 {
+    let x = f32::from_bits(bits as u32);
+    let results = of_f32(x, exponent_for(x));
+    let mut digest = bits;
+    for k in 0..10 {
+        digest = (digest ^ results[k].to_bits() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        digest ^= digest >> 32;
+    }
+    digest
+}
+
+#[test]
+#[ignore = "takes half a minute on sixteen cores"]
+fn huge_sweep_of_the_bits_of_every_f32() {
+    const ROWS: usize = 1 << 16;
+    let sums = |device: &Device| {
+        let (every_f32, mut sums) =
+            (Map::iota().rows(1, 1 << 32).of(()), device.zeros::<u64>(ROWS).unwrap());
+        Reduce::new(Sum)
+            .rows(ROWS, ROWS)
+            .run(device, &Map::new(digest).of(&every_f32), &mut sums)
+            .unwrap();
+        sums.to_vec().unwrap()
+    };
+    let want = sums(&Device::cpu());
+    let of_row = |row: u64| {
+        (row << 16..(row + 1) << 16).fold(0u64, |sum, bits| sum.wrapping_add(digest(bits)))
+    };
+    assert_eq!([want[0x3f80], want[0xff80]], [0x3f80, 0xff80].map(of_row));
+    for device in real_devices().iter().filter(|device| device.gpu().is_some()) {
+        assert_identical(&sums(device), &want, device);
     }
 }
