@@ -146,7 +146,7 @@ fn depth_for<T>(keys: &[T]) -> u32 {
 }
 
 impl<T: Key> Kernels<T> {
-    /// While the ranges are too few to keep all threads busy, each partitions a `share` of one.
+    /// While the ranges are too few to keep all threads busy, those partition one together, a `share` of its keys at a time.
     fn fork(&self, keys: &mut [T], depth: u32, share: usize, finish: Finish<'_, T>) {
         if keys.len() <= CACHED || depth == 0 {
             self.sort(keys, depth);

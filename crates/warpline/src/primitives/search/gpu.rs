@@ -11,7 +11,7 @@ const THREADS: usize = 256;
 /// It bounds those that start only to find that a limit has left them nothing.
 const MOST_BLOCKS: usize = 1 << 13;
 /// An SM needs about so many to hide their loads, however few needles that leaves each.
-const FEWEST_BLOCKS: usize = 4;
+const FEWEST_BLOCKS_PER_SM: usize = 4;
 /// With fewer needles for each SM, a thread takes one and no steps are fetched.
 const MANY_NEEDLES: usize = 8192;
 /// Up to this size a row stays in the caches.
@@ -74,7 +74,8 @@ pub fn search(gpu: &Gpu, job: &Job) -> Result<()> {
     })?;
     let [build_far_tree, search] = &*program;
 
-    let filling = round_down(FEWEST_BLOCKS * gpu.card().processors).min(count.most / THREADS);
+    let filling =
+        round_down(FEWEST_BLOCKS_PER_SM * gpu.card().processors).min(count.most / THREADS);
     let blocks = count.most.div_ceil(knobs.block_needles).max(filling).min(MOST_BLOCKS);
     let grid = Grid::new(blocks as u32, THREADS as u32)
         .shared_bytes((order.bytes << knobs.near_steps) as u32);

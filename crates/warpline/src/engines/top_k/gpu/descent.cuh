@@ -45,8 +45,8 @@ DEVICE Entry bound_by_minima(const From& source, u32 k, Entry given) {
 // fit.
 //
 // It tries the bound that it is given, then one from the threads' minima, which is cheap and nearly
-// always enough, and then selects. Only a short row needs none: minima would keep the whole
-// level below.
+// always enough, and then selects. A short row needs no bound. A short level of the tree does, or
+// all of the level below would be read.
 template <class Level>
 DEVICE List keep_least(const Source<Level, kChunk>& source, u32 k, Entry& bound, Entry* to,
                        bool is_short_row = false) {

@@ -1,5 +1,6 @@
-// For more keys than a block can sort. A team copies those up to the last wanted one, in the order
-// of their indices. After a stable sort of the copies, a second kernel writes the results.
+// For more keys than a block can sort, or sorts fast. A team copies those up to the last wanted
+// one, in the order of their indices. After a stable sort of the copies, a second kernel writes the
+// results.
 #include "engines/top_k/gpu/arguments.cuh"
 #include "engines/top_k/gpu/radix_select.cuh"
 

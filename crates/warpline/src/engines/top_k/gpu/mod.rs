@@ -84,9 +84,10 @@ pub fn take(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
     let is_short = end <= MOST_LANES && length <= MOST_LANES * MOST_ITEMS;
     // For one rank, sorting all before it pays only if they are a small part of the row.
     let is_few = 16 * end <= length;
-    // A block merges slowly, so many rows leave many results to the radix sort.
-    let suits_a_block =
-        job.ranks.start == 0 && (end <= MOST_MERGED || count < 2 * gpu.card().processors);
+    // A block merges slowly, so many rows leave many results to the radix sort. Segments do not, since
+    // a huge one among them would be left to one block.
+    let has_many_rows = count >= 2 * gpu.card().processors && !input.by_offsets();
+    let suits_a_block = job.ranks.start == 0 && (end <= MOST_MERGED || !has_many_rows);
     let descent = Descent::plan(gpu, &input, end)?.filter(|_| is_short || is_few || suits_a_block);
     match descent {
         Some(descent) => launcher.take_few(arguments, is_short, descent),

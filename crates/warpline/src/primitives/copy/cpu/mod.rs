@@ -4,8 +4,8 @@
 //! blocks that reach into theirs, and clip the ranges to it. So work is split by bytes, and
 //! overlapping targets are no data race.
 //!
-//! Where the processor has stores that may race, the first pass also copies the short ranges that have targets
-//! of their own. Often none is then left.
+//! Where the processor has stores that may race, the first pass also copies the short ranges, unless they are
+//! packed. Often none is then left.
 
 mod moves;
 mod racing;
@@ -103,7 +103,7 @@ fn survey(job: &Job, indices: Range<usize>, short: u64) -> Block {
             ranges.read(job, batch.clone());
             first_bad = first_bad.or(ranges.check(job).map(|at| batch.start + at));
             if short > 0 {
-                // SAFETY: the ranges have been checked, and no other store is made meanwhile.
+                // SAFETY: some are short only if the processor can race. They have been checked, and all stores of this pass are such.
                 let has_long = unsafe { move_racing(job, &ranges, short) };
                 if !has_long {
                     continue;

@@ -87,7 +87,7 @@ class Queues {
     });
   }
 
-  // The same holds for this.
+  // Tells the second kernel the lists' lengths, after a barrier.
   DEVICE void publish() const {
     const config::Buckets& buckets = arguments_.buckets;
     if (buckets.capacity == 0) return;

@@ -17,6 +17,8 @@ const FEWEST_SAMPLES_PER_BIN: usize = 2;
 /// The lists take at most this part of a card's memory.
 const MEMORY_RATIO: usize = 32;
 const THREADS: usize = 512;
+/// On AMD cards, a barrier that counts votes takes shared memory of its own.
+const VOTE_WORDS: usize = 256;
 
 device_struct! {
     #[derive(Clone, Copy, Default)]
@@ -29,7 +31,7 @@ device_struct! {
         capacity: u32,
         /// A bin's bucket in its channel is its bits from here on.
         shift: u32,
-        /// By the last of so many, the cache misses most samples if they are evenly spread.
+        /// By the last of so many rounds, the cache misses most samples if they are evenly spread.
         filling_rounds: u32,
         /// In words of shared memory.
         queues_at: u32,
@@ -52,7 +54,7 @@ impl Plan {
         let fewest = FEWEST_SAMPLES.max(FEWEST_SAMPLES_PER_BIN * bins.iter().sum::<usize>());
         let queue_bytes = card.shared_bytes_per_block * 3 / 4 / MOST_BUCKETS;
         let queue_items = round_down(queue_bytes / ENTRY_BYTES).min(MOST_QUEUE_ITEMS);
-        (0..=(card.shared_bytes_per_block / 4).ilog2().min(u16::BITS))
+        (0..=(card.shared_bytes_per_block / 4 - VOTE_WORDS).ilog2().min(u16::BITS))
             .map(|shift| Self {
                 samples,
                 shift,
@@ -75,6 +77,11 @@ impl Plan {
     /// `sizeof(Queues::Shared)`, in words.
     pub fn queue_words(&self) -> usize {
         self.queues() * (self.queue_items * ENTRY_BYTES / 4 + 2)
+    }
+
+    /// All that they take of a block's shared memory.
+    pub fn reserved_words(&self) -> usize {
+        self.queue_words() + if self.count() > 0 { VOTE_WORDS } else { 0 }
     }
 
     /// How many evenly spread samples a round may have, if few are to find their queue full.

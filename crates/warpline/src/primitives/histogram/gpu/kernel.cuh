@@ -10,15 +10,15 @@
 
 namespace warpline {
 
-using config::kAligned, config::kBlocksPerSm, config::kBytesInFlight, config::kCached,
-    config::kChannels, config::kHasRows, config::kMethods, config::kMostThreads,
-    config::kNearTables, config::kRaw, config::kStreamingLoads, config::kUnitPixels;
+using config::kAligned, config::kBlocksPerSm, config::kCached, config::kChannels, config::kHasRows,
+    config::kMethods, config::kMostThreads, config::kNearTables, config::kRaw,
+    config::kStreamingLoads, config::kUnitPixels;
 using config::Key, config::Sample;
+// How many units a thread has in flight.
+using config::kDepth;
 
 constexpr int kUnitSamples = kUnitPixels * kChannels;
 constexpr int kUnitBytes = kUnitSamples * sizeof(Sample);
-// How many units a thread has in flight.
-constexpr int kDepth = (kBytesInFlight + kUnitBytes - 1) / kUnitBytes;
 // A cache is emptied after so many rounds, in case other bins have become hot.
 constexpr int kRoundsPerFill = 64;
 

@@ -112,13 +112,13 @@ pub fn plan<K: Key>(
     let cached = !raw && (all_slots > room || knobs.global_counters);
     let plan_buckets = || buckets::Plan::new(card, bins, counted * rows.items());
     let buckets = (all_slots > room).then(plan_buckets).flatten().unwrap_or_default();
-    let room = room - buckets.queue_words();
+    let room = room - buckets.reserved_words();
     // The kernel counts those of the samples, and not what they are made from.
     let loaded = streams.loaded_bytes().max(job.sample_bytes);
     let queued = |samples| samples / counted / threads * channels * job.sample_bytes;
     let bytes_in_flight = (knobs.bytes_in_flight * job.sample_bytes / loaded)
-        .min(buckets.most_round_samples().map_or(usize::MAX, queued))
-        .max(1);
+        .min(buckets.most_round_samples().map_or(usize::MAX, queued));
+    let depth = bytes_in_flight.div_ceil(unit_pixels * channels * job.sample_bytes).max(1);
     // Tables come before copies of counters, and leave a cache half of the room.
     let fit = table_words + if cached { room / 2 } else { all_slots } <= room;
     let near_tables = table_words > 0 && !raw && fit;
@@ -137,12 +137,11 @@ pub fn plan<K: Key>(
     let variant = variant! {
         channels, unit_pixels, methods, raw, cached, near_tables, has_rows: rows.count() > 1,
         aligned, most_threads, blocks_per_sm, bin_bits: BIN_BITS as usize,
-        bytes_in_flight, streaming_loads: knobs.streaming_loads,
+        depth, streaming_loads: knobs.streaming_loads,
         buckets: buckets.queues().max(1), queue_items: buckets.queue_items.max(8),
     };
     let grid = Grid::new(blocks as u32, threads as u32).shared_bytes(shared_bytes as u32);
     let fusion = Fusion::new(streams, unit_pixels, 0);
-    let depth = bytes_in_flight.div_ceil(unit_pixels * channels * job.sample_bytes);
     let (round_samples, threads) = (threads * depth * unit_pixels * counted, blocks * threads);
     let shape = Shape {
         grid,
