@@ -194,12 +194,12 @@ fn huge_sweep_of_the_errors_of_every_f32() {
 fn digest(bits: u64) -> u64 {
     let x = f32::from_bits(bits as u32);
     let results = of_f32(x, exponent_for(x));
-    let mut digest = bits;
+    let mut hash = bits;
     for k in 0..10 {
-        digest = (digest ^ results[k].to_bits() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        digest ^= digest >> 32;
+        hash = (hash ^ results[k].to_bits() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        hash ^= hash >> 32;
     }
-    digest
+    hash
 }
 
 #[test]

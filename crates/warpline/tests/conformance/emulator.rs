@@ -35,7 +35,7 @@ fn a_chip_with_more_blocks_than_lanes() {
 /// There is room for two blocks, for all, and then for one. Those left out start late.
 #[test]
 fn tickets_need_only_one_resident_block() {
-    let device = emulator_options().cooperative(false).open("cuda:0").unwrap();
+    let device = emulator_options().portable(false).cooperative(false).open("cuda:0").unwrap();
     for seed in 0..5 {
         EMULATOR.crowd(seed >= 2);
         subject(Sum, |a: f32, b| a + b)
