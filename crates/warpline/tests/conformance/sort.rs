@@ -2,11 +2,11 @@
 
 use std::{cmp::Ordering, ops::Range};
 
-use warpline::{Ordered, Sort, bf16};
+use warpline::{Device, Ordered, Sort, bf16};
 use warpline_oracle::argsort;
 
 use crate::{
-    data::Sample,
+    data::{Sample, assert_identical},
     rig::{Rig, on_each},
 };
 
@@ -218,6 +218,43 @@ fn floats_that_are_in_order_few_or_alike() {
         || Sort::ascending().nans_last(),
         |a, b| a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan())),
     );
+}
+
+/// The CPU sets a few aside for an unstable sort, and takes a stable one for many.
+#[test]
+fn any_share_of_zeros_and_nans_keeps_its_order() {
+    fn check<K: Ordered + PartialOrd, B: Sample>(key: fn(f32) -> K, bits: fn(K) -> B, odd: [K; 4]) {
+        let length = 700_001;
+        let is_nan = |key: &K| key.partial_cmp(key).is_none();
+        for (spacing, falls) in [(length, false), (1000, false), (3, false), (length, true)] {
+            let number = |at: usize| if falls { length - at } else { at * 7919 % 1001 };
+            let mut keys = Vec::from_iter((0..length).map(|at| key(number(at) as f32 - 500.0)));
+            let places = keys.iter_mut().rev().step_by(spacing);
+            places.zip(odd.iter().cycle()).for_each(|(key, &odd)| *key = odd);
+            if falls {
+                keys[..2].copy_from_slice(&odd[2..]);
+                keys[length - 1] = keys[length - 2];
+            }
+            for nans_first in [false, true] {
+                let (mut want, mut got) = (keys.clone(), keys.clone());
+                want.sort_by(|a, b| {
+                    let ascending = a.partial_cmp(b).unwrap_or(is_nan(a).cmp(&is_nan(b)));
+                    if nans_first { ascending.reverse() } else { ascending }
+                });
+                let mut sort = match nans_first {
+                    true => Sort::descending().nans_first(),
+                    false => Sort::ascending().nans_last(),
+                };
+                sort.run_in_place(&Device::cpu(), &mut got).unwrap();
+                let [got, want] =
+                    [got, want].map(|keys| Vec::from_iter(keys.into_iter().map(bits)));
+                assert_identical(&got, &want, &(spacing, falls, nans_first));
+            }
+        }
+    }
+    check(|it| it, f32::to_bits, [-0.0, 0.0, -f32::NAN, f32::NAN]);
+    check(f64::from, f64::to_bits, [-f64::NAN, -0.0, f64::NAN, -f64::NAN]);
+    check(bf16::from_f32, bf16::to_bits, [bf16::NEG_ZERO, bf16::ZERO, -bf16::NAN, bf16::NAN]);
 }
 
 /// A GPU samples so many, and sorts them only as far down as tells them apart.

@@ -8,6 +8,7 @@ mod part;
 mod plain;
 mod radix;
 mod shortcuts;
+mod ties;
 mod trend;
 
 use std::ptr;

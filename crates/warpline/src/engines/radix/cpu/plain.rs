@@ -7,21 +7,10 @@ use crate::{
     types::{Bits, Order},
 };
 
-/// Whether any key has the code of another number: a NaN or a negative zero, where those are made equal.
-pub fn any_is_merged<K: Bits>(keys: &[K], order: &Order) -> bool {
-    let (magnitudes, infinity) = (K::truncated(order.negatives), K::truncated(order.infinity));
-    let minus_zero = magnitudes ^ K::truncated(u64::MAX);
-    let is_merged = |key: K| (key & magnitudes > infinity) | (key == minus_zero);
-    order.infinity != 0
-        && keys
-            .chunks(1024)
-            .any(|it| with_avx2!(it.iter().fold(false, |any, &key| any | is_merged(key))))
-}
-
 /// Where the segments of some keys end, if they are not one.
 pub type Ends<'a> = Option<&'a mut dyn Iterator<Item = usize>>;
 
-/// Segments are sorted on this thread.
+/// Segments are sorted on this thread. Keys with one code all get the same bits.
 ///
 /// # Safety
 ///
@@ -43,21 +32,21 @@ unsafe fn sort_as<K: Bits, Signed: quicksort::Key>(
     ends: Ends<'_>,
 ) {
     assert!(size_of::<K>() == size_of::<Signed>());
-    let order = Order { flip: order.flip ^ 1 << (8 * size_of::<K>() - 1), infinity: 0, ..*order };
-    let changes = order.flip != 0 || !order.is_a_flip();
+    let (order, sign) = (*order, K::truncated(1 << (8 * size_of::<K>() - 1)));
+    let changes = order.flip != sign.into() || !order.is_a_flip();
     // SAFETY: the caller vouches for the keys, and each is in one range.
     unsafe {
         if changes || from.at(0) != to.at(0) {
             parallel_for(count, size_of::<K>(), &|range| {
-                convert(from.at(range.start), to.at(range.start), range.len(), |key| {
-                    Order { infinity: 0, ..order }.encode(key)
+                convert(from.at(range.start), to.at(range.start), range.len(), move |key| {
+                    order.encode(key) ^ sign
                 });
             });
         }
         let decode = |codes: &mut [Signed]| {
             if changes {
                 let first = codes.as_mut_ptr().cast::<K>();
-                convert(first, first, codes.len(), move |code| order.decode(code));
+                convert(first, first, codes.len(), move |code| order.decode(code ^ sign));
             }
         };
         let codes = slice::from_raw_parts_mut(to.at(0).cast::<Signed>(), count);

@@ -55,7 +55,7 @@ impl<F: Copy + Send + Sync> Radix<F> {
                 return self.sort_by_counting(part);
             } else if part.count <= 1 {
                 return part.from.copy_to(part.to, 0..part.count);
-            } else if part.lazy.is_none() && part.sort_without_memory() {
+            } else if part.lazy.is_none() && part.sort_without_scratch() {
                 return;
             } else if !is_cached {
                 self.split(part)

@@ -2,7 +2,13 @@
 
 use std::{ptr, slice};
 
-use super::{entries, few, part::Part, plain, trend::Trend};
+use super::{
+    entries, few,
+    part::Part,
+    plain,
+    ties::{self, Ties},
+    trend::Trend,
+};
 use crate::{
     cpu::{parallel_for, quicksort},
     types::Bits,
@@ -10,7 +16,7 @@ use crate::{
 
 /// Beyond so many bits, a quicksort of entries costs less than their passes.
 const MOST_BITS_BY_DIGITS: u32 = 40;
-/// Fewer keys are not worth a sample of their values.
+/// Fewer keys are not worth a sample of their values, or a list of their ties.
 const FEWEST_SAMPLED: usize = 2048;
 
 /// The part must be stored, and have two items or more unless it is of segments. Each method says whether it has
@@ -23,7 +29,7 @@ impl<K: Bits, const V: usize> Part<'_, K, V> {
         unsafe {
             let applies = const { V == 0 && size_of::<K>() >= 4 }
                 && self.is_plain
-                && !plain::any_is_merged(slice::from_raw_parts(from.keys.at(0), count), order);
+                && !ties::any_is_merged(slice::from_raw_parts(from.keys.at(0), count), order);
             if applies {
                 plain::sort([from.keys, to.keys], count, order, Some(ends));
             }
@@ -32,7 +38,7 @@ impl<K: Bits, const V: usize> Part<'_, K, V> {
     }
 
     /// For keys that are in order, or plain.
-    pub unsafe fn sort_without_memory(self) -> bool {
+    pub unsafe fn sort_without_scratch(self) -> bool {
         let Self { from, to, count, order, mask, .. } = self;
         // SAFETY: the caller vouches for the items, and each is in one range.
         unsafe {
@@ -51,16 +57,22 @@ impl<K: Bits, const V: usize> Part<'_, K, V> {
             }
             let is_quick =
                 size_of::<K>() >= 4 && (quicksort::has_simd() || count <= entries::MOST_NARROW);
-            if const { V > 0 }
-                || !self.is_plain
-                || trend.rises() && !is_quick
-                || plain::any_is_merged(keys, order)
-            {
+            if const { V > 0 } || !self.is_plain || trend.rises() && !is_quick {
                 return false;
+            }
+            let mut ties = None;
+            if ties::any_is_merged(keys, order) {
+                ties = (count >= FEWEST_SAMPLED).then(|| Ties::of(keys, order)).flatten();
+                if ties.is_none() {
+                    return false;
+                }
             }
             match trend.rises() {
                 true => plain::sort(arrays, count, order, None),
                 false => plain::reverse(arrays, count),
+            }
+            if let Some(ties) = ties {
+                ties.restore(slice::from_raw_parts_mut(to.keys.at(0), count), order);
             }
         }
         true
