@@ -57,6 +57,12 @@ impl<S: Simd, P: Problem> Register<S, P> {
         Self { values: Lanes::splat(simd, prefix.value), starts: Mask::none(simd) }
     }
 
+    /// For nodes that are known to have none, which the compiler then knows too.
+    #[inline(always)]
+    pub fn without_starts(self, simd: S) -> Self {
+        Self { starts: Mask::none(simd), ..self }
+    }
+
     #[inline(always)]
     pub fn node(&self, k: usize) -> Node<P> {
         Partial {
