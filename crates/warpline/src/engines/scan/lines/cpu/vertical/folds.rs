@@ -15,7 +15,7 @@ use crate::{access::Lines, engines::scan::job::Job, gpu::round_down};
 const PIECE: usize = 64;
 const FEWEST_PIECES: usize = 4;
 /// Of the columns' items at one place. More fill enough lanes.
-const MOST_BYTES: usize = 48;
+const MOST_BYTES: usize = 32;
 
 /// How many pieces go side by side, if any do.
 pub fn pieces(kernels: &Kernels, lines: Lines) -> Option<usize> {
