@@ -119,6 +119,15 @@ pub fn prefetch_next_pages(end: *const u8, bytes: usize) {
     }
 }
 
+/// Whether that helps even a loop with no branches to miss. AMD's cores, which alone have SSE4a, lose a tenth by it.
+#[inline(always)]
+pub fn streams_need_prefetches() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return !is_x86_feature_detected!("sse4a");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// Copies without first reading the target's lines, which saves a third of a scan's traffic.
 ///
 /// # Safety

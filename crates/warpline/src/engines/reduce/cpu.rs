@@ -9,7 +9,10 @@ use super::{job::Job, reduction::Reduction};
 use crate::{
     Result,
     access::{Lines, Segments, Strided, TILE_BYTES, TileReader},
-    cpu::{TASK_BYTES, for_each_mut, lanes::with_avx2, parallel_for, tree::extend},
+    cpu::{
+        TASK_BYTES, for_each_mut, lanes::with_avx2, memory::streams_need_prefetches, parallel_for,
+        tree::extend,
+    },
     types::{Host, Parameters, Value},
 };
 
@@ -226,7 +229,7 @@ impl<R: Reduction<N>, const N: usize> Sweep<'_, R, N> {
                         for (start, reader) in starts.iter_mut().zip(&mut readers) {
                             *start = reader.read(row, items.clone());
                         }
-                        if !RUNS && items.len() >= SHORT {
+                        if !RUNS && items.len() >= SHORT && streams_need_prefetches() {
                             job.inputs[..N]
                                 .iter()
                                 .for_each(|it| it.prefetch_after::<R::Item>(row, items.clone()));

@@ -8,8 +8,8 @@ use crate::{
     Result,
     access::{Bindings, Lines, Segments, Strided, TILE_BYTES, TileReader, Window},
     cpu::{
-        Shared, TASK_BYTES, lanes::with_avx2, parallel_for_with, threads, transpose::transpose,
-        try_with_capacity,
+        Shared, TASK_BYTES, lanes::with_avx2, memory::streams_need_prefetches, parallel_for_with,
+        threads, transpose::transpose, try_with_capacity,
     },
     engines::reduce::{job::Job, reduction::Reduction},
     gpu::round_down,
@@ -103,7 +103,9 @@ pub fn reduce_rows<R: Reduction<1>>(job: &Job) -> Result<()> {
                         ..*job
                     };
                     let mut strip = Strip::<R>::new(&own, lines(count), 0, levels);
-                    job.inputs[0].prefetch_after::<R::Item>(first, 0..count * length);
+                    if streams_need_prefetches() {
+                        job.inputs[0].prefetch_after::<R::Item>(first, 0..count * length);
+                    }
                     // SAFETY: the rows are this task's, and fit both a tile and the room.
                     unsafe {
                         transpose(
