@@ -203,7 +203,7 @@ fn digest(bits: u64) -> u64 {
 }
 
 #[test]
-#[ignore = "takes half a minute on sixteen cores"]
+#[ignore = "takes minutes, and a GPU"]
 fn huge_sweep_of_the_bits_of_every_f32() {
     const ROWS: usize = 1 << 16;
     let sums = |device: &Device| {
