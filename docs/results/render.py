@@ -7,7 +7,7 @@ import csv
 import gzip
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
 from pathlib import Path
@@ -46,7 +46,7 @@ JOBS = [
     ("The experts' combine", 1, "expert_combine", ""),
     ("An embedding's gradient", 1, "by_index", "Width=64"),
     ("A selective scan of packed sequences", 1, "packed_scan", ""),
-    ("The tile binning of Gaussian splats", 3, "splat_binning", ""),
+    ("The tile binning of Gaussian splats", 5, "splat_binning", ""),
 ]
 
 
@@ -57,6 +57,7 @@ class Case:
     seconds: float
     share: float | None
     speed_up: float | None
+    peer: str
 
     def has(self, settings: str) -> bool:
         return all(self.axes[k] == v for k, v in (pair.split("=") for pair in settings.split()))
@@ -80,14 +81,23 @@ def case_of(benchmark: str, state: dict[str, Any]) -> Case:
     values = {it["tag"]: it["data"][0]["value"] for it in state["summaries"]}
     seconds = float(values.get("nv/cold/time/gpu/median") or values["nv/cpu_only/time/cpu/median"])
     limit = values.get("warpline/limit/time/median")
-    speed_ups = [float(value) for tag, value in values.items() if tag.endswith("/speed_up")]
+    peers = [
+        (float(value), tag.removeprefix("warpline/peer/").removesuffix("/speed_up"))
+        for tag, value in values.items()
+        if tag.endswith("/speed_up")
+    ]
+    speed_up, peer = min(peers, default=(None, ""))
     axes = {it["name"].partition("{")[0]: spelled(it["value"]) for it in state["axis_values"]}
     share = float(limit) / seconds if limit else None
-    return Case(benchmark, axes, seconds, share, min(speed_ups, default=None))
+    return Case(benchmark, axes, seconds, share, speed_up, peer)
 
 
 def read(name: str) -> list[Case]:
     return cases_of(json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes())))
+
+
+def read_csv(name: str) -> list[dict[str, str]]:
+    return list(csv.DictReader((FOLDER / f"{name}.csv").read_text().splitlines()))
 
 
 def cases_of(run: dict[str, Any]) -> list[Case]:
@@ -133,14 +143,25 @@ def only(cases: list[Case], name: str, settings: str) -> Case:
     return case
 
 
+def beside_pytorch(cases: list[Case]) -> list[Case]:
+    """Jobs that have no peer in the suite get the faster of PyTorch's two modes."""
+    lines = {line["benchmark"]: line for line in read_csv("jobs")}
+
+    def beside(case: Case) -> Case:
+        micros, mode = min((float(lines[case.benchmark][it]), it) for it in ("eager", "compiled"))
+        return replace(case, speed_up=micros / 1e6 / case.seconds, peer=f"PyTorch, {mode}")
+
+    return [beside(case) if case.benchmark in lines else case for case in cases]
+
+
 def jobs(cases: list[Case]) -> str:
     rows = []
     for label, calls, name, settings in JOBS:
         # The last is the largest.
         *_, case = (it for it in cases if it.benchmark == name and it.has(settings))
         axes = ", ".join(f"{k}={v}" for k, v in case.axes.items())
-        rows.append([label, f"`{name}` {axes}", str(calls), *case.figures()])
-    return table(["Job", "Case", "Calls", "Time", "Share", "Speed-up"], rows)
+        rows.append([label, f"`{name}` {axes}", str(calls), *case.figures(), case.peer])
+    return table(["Job", "Case", "Calls", "Time", "Share", "Speed-up", "Over"], rows)
 
 
 def losses(cases: list[Case]) -> str:
@@ -154,9 +175,8 @@ def losses(cases: list[Case]) -> str:
 
 
 def blocks() -> str:
-    lines = csv.DictReader((FOLDER / "blocks.csv").read_text().splitlines())
     rows = []
-    for task, group in groupby(lines, lambda line: line["task"]):
+    for task, group in groupby(read_csv("blocks"), lambda line: line["task"]):
         row, own = [task], list(group)
         for form in "once", "repeated":
             ups = [float(it[f"cub_{form}"]) / float(it[form]) for it in own]
@@ -222,15 +242,16 @@ def page(gpu: list[Case], cpu: list[Case], two_cores: list[Case]) -> str:
             ("top_k", ""),
             ("sample", "Data=normal"),
         ),
-        gpu_whole_jobs=jobs(gpu),
+        gpu_whole_jobs=jobs(beside_pytorch(gpu)),
         gpu_blocks=blocks(),
+        h100_portable=summary(read("h100_portable")),
         h200_summary=summary(read("h200")),
-        portable_summary=summary(read("h200_portable")),
+        h200_portable=summary(read("h200_portable")),
         gpu_losses=losses(gpu),
         cpu_summary=summary(cpu),
+        cpu_jobs=jobs(cpu),
         cpu_losses=losses(cpu),
         two_cores_summary=summary(two_cores),
-        two_cores_jobs=jobs(two_cores),
         two_cores_losses=losses(two_cores),
     )
 
