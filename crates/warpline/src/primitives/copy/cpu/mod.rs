@@ -14,8 +14,8 @@ mod ranges;
 use std::ops::Range;
 
 use self::{
-    moves::move_all,
-    racing::{can_race, move_racing},
+    moves::{has_masks, move_all},
+    racing::move_racing,
     ranges::{BATCH, Ranges},
 };
 use super::job::{Job, Origin, Placement};
@@ -84,7 +84,7 @@ pub(super) fn copy(job: &Job) -> Result<()> {
 
 /// Ranges of up to so many items are the first pass's to copy.
 fn longest_short(job: &Job) -> u64 {
-    let (Origin::Starts(_), Placement::Starts(_), true) = (job.origin, job.placement, can_race())
+    let (Origin::Starts(_), Placement::Starts(_), true) = (job.origin, job.placement, has_masks())
     else {
         return 0;
     };

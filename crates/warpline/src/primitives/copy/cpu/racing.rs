@@ -2,18 +2,14 @@
 //!
 //! A masked store in assembly is, for Rust, a relaxed atomic store of each of its bytes. So it is no data race.
 
-use super::{moves::has_masks, ranges::Ranges};
+use super::ranges::Ranges;
 use crate::primitives::copy::job::Job;
-
-pub fn can_race() -> bool {
-    has_masks()
-}
 
 /// Copies the ranges of up to so many `items`, and returns whether there are longer ones.
 ///
 /// # Safety
 ///
-/// The processor must be one that [`can_race`]. The ranges must be the job's and checked, and other threads may
+/// The processor must be one that [`has_masks`](super::moves::has_masks). The ranges must be the job's and checked, and other threads may
 /// write their targets only in this way.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512bw,bmi2")]
