@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{ALIGNMENT, Allocation, Gpu, allocation::Borrowed, device_struct, stream::ALLOCATE};
-use crate::{Result, base::lock};
+use crate::{Error, Result, base::lock};
 
 /// The capacity of the mailbox for one launch.
 pub const MAILBOX_WORDS: usize = 1 << 15;
@@ -86,7 +86,18 @@ impl Gpu {
         &self,
         lay_out: impl Fn(&mut ScratchLayout) -> Parts,
     ) -> Result<Lease<'_, Parts>> {
-        self.lend(&self.scratch.workspace, lay_out)
+        self.lend(&self.scratch.workspace, Need::Required, lay_out)
+    }
+
+    /// The same for scratch that only saves time. If it cannot be had, other calls keep theirs.
+    pub(crate) fn optional_scratch<Parts>(
+        &self,
+        lay_out: impl Fn(&mut ScratchLayout) -> Parts,
+    ) -> Result<Option<Lease<'_, Parts>>> {
+        match self.lend(&self.scratch.workspace, Need::Optional, lay_out) {
+            Err(Error::OutOfMemory { .. } | Error::Capturing { .. }) => Ok(None),
+            lease => lease.map(Some),
+        }
     }
 
     /// The same for what passes between the steps of a call, each of which may ask for scratch of its
@@ -96,19 +107,20 @@ impl Gpu {
         depth: usize,
         lay_out: impl Fn(&mut ScratchLayout) -> Parts,
     ) -> Result<Lease<'_, Parts>> {
-        self.lend(&self.scratch.intermediates[depth], lay_out)
+        self.lend(&self.scratch.intermediates[depth], Need::Required, lay_out)
     }
 
     fn lend<'a, Parts>(
         &'a self,
         arena: &'a Arena<false>,
+        need: Need,
         lay_out: impl Fn(&mut ScratchLayout) -> Parts,
     ) -> Result<Lease<'a, Parts>> {
         let mut ends = ScratchLayout::default();
         lay_out(&mut ends);
         let cleared = ends.zeroed.addr();
-        let (zeroed, first) = arena.lend(self, cleared + ends.uninit.addr())?;
-        let (counters, second) = self.scratch.counters.lend(self, ends.counters.addr())?;
+        let (zeroed, first) = arena.lend(self, cleared + ends.uninit.addr(), need)?;
+        let (counters, second) = self.scratch.counters.lend(self, ends.counters.addr(), need)?;
         // SAFETY: the range is the start of the arena.
         unsafe { self.zero(zeroed, cleared) }?;
         let mut starts = ScratchLayout { zeroed, uninit: zeroed.wrapping_add(cleared), counters };
@@ -117,17 +129,18 @@ impl Gpu {
 
     /// Room for the lengths that a call's limits give, beside which it may ask for other scratch.
     pub(crate) fn lengths<const N: usize>(&self) -> Result<Lease<'_, *mut [u64; N]>> {
-        let (start, claim) = self.scratch.lengths.lend(self, size_of::<[u64; N]>())?;
+        let (start, claim) =
+            self.scratch.lengths.lend(self, size_of::<[u64; N]>(), Need::Required)?;
         Ok(Lease { parts: start.cast(), _claims: [claim, Claim::default()] })
     }
 
     /// A [`MailboxMemory`] with so many words. If a bank has too few, it is a fresh one whose first goes on.
     pub(crate) fn mailbox(&self, words: usize) -> Result<Lease<'_, *mut u8>> {
         let (parts, claim) = if words <= MAILBOX_WORDS {
-            self.scratch.mailbox.lend(self, size_of::<MailboxMemory>())?
+            self.scratch.mailbox.lend(self, size_of::<MailboxMemory>(), Need::Required)?
         } else {
             let bytes = mem::offset_of!(MailboxMemory, banks) + words * size_of::<u64>();
-            let (start, claim) = self.scratch.long_mailbox.lend(self, bytes)?;
+            let (start, claim) = self.scratch.long_mailbox.lend(self, bytes, Need::Required)?;
             // SAFETY: the range is the start of the arena.
             unsafe { self.zero(start, bytes) }?;
             (start, claim)
@@ -158,6 +171,13 @@ impl Scratch {
     }
 }
 
+/// Whether a call can do without some scratch.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Required,
+    Optional,
+}
+
 /// Memory that grows as calls need it. Calls use the last block.
 #[derive(Default)]
 struct Arena<const STARTS_ZEROED: bool>(Mutex<Vec<Block>>);
@@ -170,7 +190,7 @@ struct Block {
 
 impl<const STARTS_ZEROED: bool> Arena<STARTS_ZEROED> {
     /// At least so many bytes.
-    fn lend<'a>(&'a self, gpu: &'a Gpu, bytes: usize) -> Result<(*mut u8, Claim<'a>)> {
+    fn lend<'a>(&'a self, gpu: &'a Gpu, bytes: usize, need: Need) -> Result<(*mut u8, Claim<'a>)> {
         if bytes == 0 {
             return Ok((ptr::null_mut(), Claim::default()));
         }
@@ -186,10 +206,13 @@ impl<const STARTS_ZEROED: bool> Arena<STARTS_ZEROED> {
         let mut blocks = lock(&self.0);
         if blocks.last().is_none_or(|block| block.memory.bytes() < bytes) {
             gpu.stream.refuse_in_capture(ALLOCATE)?;
-            // The old one may be too large to fit beside the new.
-            blocks.retain(|block| block.is_captured);
+            if need == Need::Required {
+                // The old one may be too large to fit beside the new.
+                blocks.retain(|block| block.is_captured);
+            }
             let memory =
                 if STARTS_ZEROED { gpu.allocate_zeroed(bytes) } else { gpu.allocate(bytes) }?;
+            blocks.retain(|block| block.is_captured);
             blocks.push(Block { memory, is_captured: false });
         }
         let block = blocks.last_mut().expect("there is one by now");

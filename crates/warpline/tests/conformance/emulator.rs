@@ -1,6 +1,6 @@
 //! What only the emulator can show: other chips, the host's traffic with the driver, and faults.
 
-use warpline::{Device, Error, Scan, gpu::Grid, op::Sum};
+use warpline::{Device, Error, Gather, Scan, Sort, gpu::Grid, op::Sum};
 use warpline_emulator::Card;
 
 use crate::{
@@ -92,6 +92,28 @@ fn no_room_for_scratch_leaves_the_output_untouched() {
     assert!(matches!(refused, Err(Error::OutOfMemory { .. })), "{refused:?}");
     Scan::inclusive(Sum).run_in_place(&device, &mut items).unwrap();
     assert_eq!(items.to_vec().unwrap(), [1.0, 2.0, 3.0]);
+}
+
+#[test]
+fn no_room_for_buckets_leaves_other_calls_their_scratch() {
+    let device = emulated("hopper");
+    let length = device.gpu().unwrap().card().l2_bytes;
+    let table = device.upload(&Vec::from_iter(0..length as u32)).unwrap();
+    let places = Vec::from_iter((0..length as u32).step_by(4).rev());
+    let (indices, mut output) =
+        (device.upload(&places).unwrap(), device.zeros(length / 4).unwrap());
+    Sort::ascending().run(&device, indices.slice(..30_000), output.slice_mut(..30_000)).unwrap();
+    Gather::new(indices.slice(..1)).run(&device, &table, output.slice_mut(..1)).unwrap();
+    let kept = device.scratch_bytes();
+
+    EMULATOR.limit_allocations(0);
+    let gathered = Gather::new(&indices).run(&device, &table, &mut output);
+    EMULATOR.limit_allocations(u64::MAX);
+    gathered.unwrap();
+    assert!(output.to_vec().unwrap() == places);
+    assert_eq!(device.scratch_bytes(), kept);
+    Gather::new(&indices).run(&device, &table, &mut output).unwrap();
+    assert!(device.scratch_bytes() > kept, "with room, it takes buckets");
 }
 
 /// Before tags repeat, the mailbox must forget all that it was sent under them.

@@ -7,9 +7,11 @@ use super::{
     job::{Job, Way},
 };
 use crate::{
-    Error, Result,
+    Result,
     access::{Fusion, Length, Streams, Strided},
-    gpu::{FirstBad, Gpu, Grid, Program, Reporter, device_enum, device_struct, variant},
+    gpu::{
+        FirstBad, Gpu, Grid, Program, Reporter, ScratchLayout, device_enum, device_struct, variant,
+    },
 };
 
 crate::knobs! {
@@ -56,11 +58,7 @@ const PROGRAM: Program<Arguments, 3> = Program::new(
 );
 
 pub fn run(gpu: &Gpu, job: &Job<'_>, reporter: &Reporter) -> Result<()> {
-    match BucketTable::suits(gpu.card(), job).then(|| follow(gpu, job, reporter, true)) {
-        // The buckets only save time.
-        None | Some(Err(Error::OutOfMemory { .. })) => follow(gpu, job, reporter, false),
-        Some(result) => result,
-    }
+    follow(gpu, job, reporter, BucketTable::suits(gpu.card(), job))
 }
 
 fn follow(gpu: &Gpu, job: &Job<'_>, reporter: &Reporter, has_buckets: bool) -> Result<()> {
@@ -102,7 +100,7 @@ fn follow(gpu: &Gpu, job: &Job<'_>, reporter: &Reporter, has_buckets: bool) -> R
     let steps: ArrayVec<_, 2> = steps.iter().map(|&step| load(step)).collect::<Result<_>>()?;
 
     let turn = steps[0].0.threads * steps[0].0.depth;
-    let scratch = gpu.scratch(|it| Arguments {
+    let lay_out = |it: &mut ScratchLayout| Arguments {
         count: job.count,
         table: job.table.first,
         list: job.list.first,
@@ -116,7 +114,10 @@ fn follow(gpu: &Gpu, job: &Job<'_>, reporter: &Reporter, has_buckets: bool) -> R
         } else {
             BucketTable::default()
         },
-    })?;
+    };
+    let scratch =
+        if has_buckets { gpu.optional_scratch(lay_out)? } else { Some(gpu.scratch(lay_out)?) };
+    let Some(scratch) = scratch else { return follow(gpu, job, reporter, false) };
     let later_kernels = usize::from(has_buckets) << u8::from(job.way == Way::Gather);
     for (knobs, words, program) in steps {
         let most_blocks = sms * knobs.threads_per_processor / knobs.threads;

@@ -2,7 +2,7 @@
 
 use super::shape::Shape;
 use crate::{
-    Error, Result,
+    Result,
     access::VECTOR_BYTES,
     gpu::{Card, Gpu, Grid, Lease, device_struct, round_down},
     primitives::histogram::job::MOST_CHANNELS,
@@ -109,17 +109,14 @@ impl Plan {
         let (lists, bytes) = (self.count() * blocks, self.samples * ENTRY_BYTES);
         let bytes = (bytes + bytes / 4).min(gpu.card().memory_bytes / MEMORY_RATIO);
         let capacity = (bytes / lists + 2 * self.queue_items * ENTRY_BYTES) / VECTOR_BYTES;
-        let lease = gpu.scratch(|it| Buckets {
+        let lease = gpu.optional_scratch(|it| Buckets {
             vectors: it.uninit(lists * capacity * VECTOR_BYTES),
             lengths: it.uninit(self.queues() * blocks),
             lists: blocks as u32,
             capacity: capacity as u32,
             ..none
-        });
-        match lease {
-            Err(Error::OutOfMemory { .. } | Error::Capturing { .. }) => Ok((none, None)),
-            lease => lease.map(|it| (it.parts, Some(it))),
-        }
+        })?;
+        Ok((lease.as_ref().map_or(none, |it| it.parts), lease))
     }
 
     /// That of the second kernel.
