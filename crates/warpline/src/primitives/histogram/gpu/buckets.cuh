@@ -1,12 +1,12 @@
 // A global atomic for each sample is slow. So where bins are too many for shared memory, samples
-// wait in buckets of neighbouring bins, and a second kernel counts each bucket in shared memory.
+// wait in buckets of bins, and a second kernel counts each bucket in shared memory.
 //
 // A block queues a round's samples by their buckets, and then appends whole vectors of them to its
 // own list for each. Whatever finds no room spills.
 //
-// That pays only for samples that are spread over the bins. So a block queues only after a round in
-// which its cache has missed most, and until one in which few have found room. Meanwhile its cache
-// is smaller.
+// That pays only if the cache misses a good part of the samples. So a block queues only after a
+// round in which it has, and until one in which few have found room. Meanwhile its cache is
+// smaller.
 #pragma once
 #include "primitives/histogram/gpu/channels.cuh"
 #include "thread/stride_loops.cuh"
@@ -24,11 +24,17 @@ DEVICE void add_to_count(const Channel& channel, u32 bin, u32 amount) {
   if (bin <= channel.map.top) atomic_add(channel.counts + bin, Count(amount));
 }
 
+// A bin's bucket is its high bits, rotated by a hash of its entry. So skewed samples fill a
+// channel's buckets evenly too, and neighbouring bins still share one.
+DEVICE u32 rotation(u32 entry, u32 buckets) { return u64(entry / 8 * 0x9e3779b1) * buckets >> 32; }
+
 DEVICE void add_to_entry(const Arguments& arguments, u32 bucket, u32 entry, u32 amount) {
   for_each_channel([&](auto c) {
     const Channel& channel = arguments.channels[c];
     const u32 own = bucket - channel.first_bucket, shift = arguments.buckets.shift;
-    if (own <= channel.map.top >> shift) add_to_count(channel, (own << shift) + entry, amount);
+    const u32 buckets = (channel.map.top >> shift) + 1, high = own - rotation(entry, buckets);
+    if (own >= buckets) return;
+    add_to_count(channel, (least(high, high + buckets) << shift) + entry, amount);
   });
 }
 
@@ -52,11 +58,13 @@ class Queues {
   DEVICE bool is_open() const { return is_open_; }
 
   DEVICE void push(const Channel& channel, u32 bin) {
-    const u32 shift = arguments_.buckets.shift, bucket = channel.first_bucket + (bin >> shift);
     if (is_open_ && bin <= channel.map.top) {
+      const u32 shift = arguments_.buckets.shift, buckets = (channel.map.top >> shift) + 1;
+      const u32 entry = bin & ((1 << shift) - 1), own = (bin >> shift) + rotation(entry, buckets);
+      const u32 bucket = channel.first_bucket + least(own, own - buckets);
       const u32 place = atomic_fetch_add(shared_.fills + bucket, 1u);
       if (place < kQueueItems) {
-        entries(bucket)[place] = bin & ((1 << shift) - 1);
+        entries(bucket)[place] = entry;
         votes_++;
         return;
       }
@@ -71,7 +79,8 @@ class Queues {
     const u32 filling = arguments_.buckets.filling_rounds, votes = votes_;
     votes_ = 0;
     if (!is_open_ && age != filling) return false;
-    const bool pays = 2 * sync_block_count((is_open_ ? 4 : 2) * votes > samples) > block_threads();
+    const u32 one_in = is_open_ ? 16 : 8;
+    const bool pays = 2 * sync_block_count(one_in * votes > samples) > block_threads();
     if (is_open_) flush();
     // An empty cache takes many of the samples.
     return pays || age < filling;

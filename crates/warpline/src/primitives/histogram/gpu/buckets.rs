@@ -29,7 +29,7 @@ device_struct! {
         lists: u32,
         /// That of a list, in vectors. Without any, all samples spill.
         capacity: u32,
-        /// A bin's bucket in its channel is its bits from here on.
+        /// A bucket has 2 to this many bins.
         shift: u32,
         /// By the last of so many rounds, the cache misses most samples if they are evenly spread.
         filling_rounds: u32,
