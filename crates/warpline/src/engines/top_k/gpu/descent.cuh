@@ -65,6 +65,9 @@ DEVICE List keep_least(const Source<Level, kChunk>& source, u32 k, Entry& bound,
     }
     const u32 count = collect(source, to, [&](Entry entry) { return entry <= bound; });
     if (count <= kCapacity || step == kSelected) return {to, least<u32>(count, kCapacity)};
+    // Where most entries pass, as of sorted keys, each thread's minimum would bring its whole unit.
+    const bool is_dense = count / kUnitItems > source.units() / 2;
+    if (step == kGiven && is_dense && k * kUnitItems >= kCapacity) step++;
   }
 }
 
