@@ -137,6 +137,8 @@ pub fn sort(
     );
     let workload = Workload { task: "sorting", key_bytes, has_origins };
     let ([first_tile, tile], run, passes, sort, merge) = workload.prepare(gpu, |tile| {
+        let tile =
+            if has_rows || by_offsets { tile } else { tile.for_one_line(gpu.card(), length) };
         let first_tile = tile.for_first_runs(gpu.card(), length);
         // Rows that fit a tile need no merge, so none straddles two.
         let (run, passes) = match first_tile.length() {

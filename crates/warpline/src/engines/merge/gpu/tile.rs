@@ -74,6 +74,12 @@ pub struct Tile {
 }
 
 impl Tile {
+    /// A line that leaves SMs idle waits only for its threads, so they get about half the items.
+    pub fn for_one_line(self, card: &Card, length: usize) -> Self {
+        let is_short = length < card.processors * self.length();
+        Self { items: if is_short { self.items.div_ceil(2) | 1 } else { self.items }, ..self }
+    }
+
     /// Twice the tile saves a merge.
     pub fn for_first_runs(self, card: &Card, length: usize) -> Self {
         let twice = Self { threads: 2 * self.threads, ..self };
