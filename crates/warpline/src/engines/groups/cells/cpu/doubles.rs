@@ -86,7 +86,7 @@ pub fn reduce<A: Arithmetic, O: Order>(work: &Work<'_>) -> Result<bool> {
     let own = |at: usize| (0..tables).map(move |table| unsafe { *cells.at(table * stride + at) });
     let is_touched =
         |group: usize| own(group * size()).any(|it| it.to_bits() != UNTOUCHED.to_bits());
-    sums::write::<A, O, _>(work, 8 * tables * size(), is_touched, |groups| {
+    sums::write::<A, O, _>(work, work.cost_of_reading(8 * size()), is_touched, |groups| {
         let mut listed = &listed[listed.partition_point(|it| it.0 < groups.start * parts())..];
         move |group: usize, sums: &mut [Limbs]| {
             for (part, sum) in sums.iter_mut().enumerate() {

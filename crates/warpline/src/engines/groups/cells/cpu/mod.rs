@@ -29,6 +29,8 @@ const PIECE: usize = 1 << 15;
 /// A table of this size stays in a core's own cache, and tables of the second in one that the cores share.
 const PRIVATE_BYTES: usize = 512 << 10;
 const SHARED_BYTES: usize = 16 << 20;
+/// A cell that another core has written takes so many times as long to read as its bytes of a stream.
+const REMOTE_COST: usize = 8;
 
 /// At most so many tables of cells, or of `f64`s, may be made. If those do not serve, it does nothing and returns false.
 pub fn reduce<A: Arithmetic, O: Order>(
@@ -88,6 +90,11 @@ struct Work<'a> {
 type Add<'a, I> = &'a (dyn Fn(usize, &[u32], &[I]) + Sync);
 
 impl Work<'_> {
+    /// What it costs to read so many bytes of a group in each table, in bytes of a stream.
+    fn cost_of_reading(&self, bytes: usize) -> usize {
+        if self.tables > 1 { self.tables * bytes * REMOTE_COST } else { bytes }
+    }
+
     /// Starts the misses of some groups in a large table, whose cells are so many bytes apart. More of them then overlap.
     #[inline(always)]
     fn prefetch<T>(&self, table: *const T, bytes: usize, groups: &[u32]) {

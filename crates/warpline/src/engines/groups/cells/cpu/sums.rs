@@ -61,7 +61,7 @@ pub fn reduce<A: Arithmetic, O: Order>(work: &Work<'_>) -> Result<()> {
     // SAFETY: the tables have every group, and are only read now.
     unsafe {
         let is_touched = |group| (0..tables).any(|table| *touched.at(table * flags + group));
-        write::<A, O, _>(work, 8 * tables * used.len().max(parts), is_touched, |_| {
+        write::<A, O, _>(work, work.cost_of_reading(8 * used.len().max(parts)), is_touched, |_| {
             |group: usize, sums: &mut [Limbs]| {
                 let cells = const { Cells::of::<O>() };
                 for &plane in &used {

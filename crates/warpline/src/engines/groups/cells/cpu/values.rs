@@ -44,7 +44,8 @@ pub fn reduce<A: Arithmetic>(work: &Work<'_>, atomic: Atomic) -> Result<()> {
                 }
             });
         });
-        parallel_for(indices.groups, (tables + 1) * size_of::<A::Value>(), &move |groups| {
+        let cost = work.cost_of_reading(size_of::<A::Value>()) + size_of::<A::Value>();
+        parallel_for(indices.groups, cost, &move |groups| {
             let cells = |group: usize| (0..tables).map(move |table| table * stride + group);
             let is_wanted = |group| {
                 !skips_empty || cells(group).any(|at| !is_identity(*values.at(at)) || *flags.at(at))
