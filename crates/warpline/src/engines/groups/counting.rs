@@ -65,7 +65,9 @@ pub fn sort(indices: &Indices<'_>, payload: &Payload, offsets: &IntegerArray<'_>
         Buckets::fill::<7>,
         Buckets::fill::<8>,
     ][payload.item_bytes - 1];
-    finish(&Buckets { indices, payload, offsets, shift, starts }, &mut parts)
+    let prefetches =
+        parts.len() == 1 || count * payload.item_bytes >= parts.len() * buckets * 2 * LINE_BYTES;
+    finish(&Buckets { indices, payload, offsets, shift, starts, prefetches }, &mut parts)
 }
 
 struct Buckets<'a> {
@@ -76,6 +78,8 @@ struct Buckets<'a> {
     shift: u32,
     /// Also the end of the last.
     starts: Vec<u64>,
+    /// Not where a part has so little of a bucket that the next cache line is another thread's.
+    prefetches: bool,
 }
 
 impl Buckets<'_> {
@@ -117,7 +121,7 @@ impl Buckets<'_> {
         output: Shared<T>,
         make: impl Fn([u8; BYTES], u32) -> T,
     ) {
-        let (&Self { indices, payload, shift, .. }, places) = (self, &mut places[..]);
+        let (&Self { indices, payload, shift, prefetches, .. }, places) = (self, &mut places[..]);
         let (mut room, last) = ([0u64; Indices::BATCH], indices.length.most.saturating_sub(1));
         indices.for_each_batch(positions.clone(), |first, numbers| {
             let mut items = room.as_mut_ptr().cast::<[u8; BYTES]>();
@@ -138,7 +142,9 @@ impl Buckets<'_> {
                     let place = &mut places[group as usize >> shift];
                     let at = last.min(*place as usize);
                     *place += 1;
-                    prefetch(output.at(at).cast::<u8>().wrapping_add(LINE_BYTES), 1);
+                    if prefetches {
+                        prefetch(output.at(at).cast::<u8>().wrapping_add(LINE_BYTES), 1);
+                    }
                     output.at(at).write(make(*items.add(k), group));
                 }
             }
