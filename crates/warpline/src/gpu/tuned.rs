@@ -17,7 +17,7 @@ use crate::{
     tuning::{self, Knobs, Profile, Tuning, knobs::Space},
 };
 
-/// `warpline tune` wrote it, on one card of the architecture.
+/// `warpline tune` wrote it. The first card's entries serve any other that has none of its own.
 static HOPPER: LazyLock<Profile> = LazyLock::new(|| {
     include_str!("../tuning/hopper.json").parse().expect("the table is a profile")
 });
@@ -71,17 +71,20 @@ impl Choices {
     }
 
     /// The profile's values and the table's, as far as they exist and are valid.
-    fn entries<K: Knobs>(&self, card: &Card, workload: &str, defaults: K) -> Vec<Entry<K>> {
+    fn entries<K: Knobs>(&self, card: &str, workload: &str, defaults: K) -> Vec<Entry<K>> {
         let read = |profile: &Profile, card: &str, start: K, is_built_in| {
             let knobs = tuning::with_values(start, profile.values(card, K::KERNEL, workload)?);
             let knobs =
                 knobs.inspect_err(|why| self.refuse::<K>(workload, why, is_built_in)).ok()?;
             Some(Entry { knobs, is_built_in, is_refused: AtomicBool::new(false) })
         };
-        let built_in =
-            self.table.and_then(|table| read(table, table.cards().next()?, defaults, true));
+        let built_in = self.table.and_then(|table| {
+            [card, table.cards().next()?]
+                .into_iter()
+                .find_map(|card| read(table, card, defaults, true))
+        });
         let start = built_in.as_ref().map_or(defaults, |entry| entry.knobs);
-        read(&self.profile, &card.name, start, false).into_iter().chain(built_in).collect()
+        read(&self.profile, card, start, false).into_iter().chain(built_in).collect()
     }
 
     /// The table is passed over quietly: its user can do nothing about it.
@@ -109,7 +112,7 @@ impl Gpu {
     pub fn tuned<K: Knobs>(&self, workload: &str, defaults: K) -> K {
         let usual = self
             .choices
-            .entries(&self.card, workload, defaults)
+            .entries(&self.card.name, workload, defaults)
             .first()
             .map_or(defaults, |it| it.knobs);
         self.tried(&|| workload.into(), usual).unwrap_or(usual)
@@ -126,7 +129,7 @@ impl Gpu {
         prepare: impl Fn(K) -> Result<T>,
     ) -> Result<T> {
         let name = || name(workload);
-        let entries = |_: &W| Ok(self.choices.entries(&self.card, &name(), defaults));
+        let entries = |_: &W| Ok(self.choices.entries(&self.card.name, &name(), defaults));
         let entries = self.programs.get(workload, entries)?;
         let usable = || entries.iter().filter(|entry| !entry.is_refused.load(Ordering::Relaxed));
         let usual = usable().next().map_or(defaults, |entry| entry.knobs);
@@ -175,5 +178,34 @@ impl Gpu {
     #[doc(hidden)]
     pub fn machine_code(&self, source: &Source) -> Result<Vec<u8>> {
         self.compiler.build(source, None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    crate::knobs! {
+        struct Depth for "kernel" {
+            depth: usize = [1, 2, 3, 4],
+        }
+    }
+
+    #[test]
+    fn the_first_card_of_the_table_serves_where_another_has_no_entry() {
+        let mut table = Profile::default();
+        for (card, workload, depth) in [("A", "both", 2), ("A", "first", 3), ("B", "both", 4)] {
+            table.insert(card, workload, Depth { depth });
+        }
+        let choices = Choices {
+            profile: Profile::default(),
+            table: Some(Box::leak(table.into())),
+            refused: Mutex::default(),
+            tuner: RwLock::default(),
+        };
+        let depth =
+            |(card, workload)| choices.entries(card, workload, Depth { depth: 1 })[0].knobs.depth;
+        assert_eq!([("B", "both"), ("B", "first"), ("C", "both")].map(depth), [4, 3, 2]);
+        assert_eq!(HOPPER.cards().next(), Some("NVIDIA H100 80GB HBM3"));
     }
 }
