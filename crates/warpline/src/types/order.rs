@@ -1,6 +1,6 @@
 //! The orders in which numbers are sorted and searched.
 
-use std::ops::{BitAnd, BitXor, Shr};
+use std::ops::{BitAnd, BitOr, BitXor, Shr};
 
 use half::{bf16, f16};
 
@@ -106,13 +106,14 @@ impl Order {
 
     #[inline(always)]
     pub fn encode<B: Bits>(self, bits: B) -> B {
-        let (all, infinity) = (B::truncated(u64::MAX), B::truncated(self.infinity));
-        let (magnitude, flip) = (bits & all >> 1, B::truncated(self.flip));
-        let code = match magnitude {
-            _ if self.infinity == 0 => self.mirror(bits) ^ flip,
-            _ if magnitude == B::default() => flip,
-            _ if magnitude > infinity => all,
-            _ => self.mirror(bits) ^ flip,
+        let flip = B::truncated(self.flip);
+        let code = if self.infinity == 0 {
+            self.mirror(bits) ^ flip
+        } else {
+            // Masks take half the SIMD instructions that a `match` does.
+            let magnitude = bits & B::truncated(u64::MAX) >> 1;
+            let exceeds = |bound: u64| signs(B::truncated(bound).wrapping_sub(magnitude));
+            self.mirror(bits & exceeds(0)) ^ flip | exceeds(self.infinity)
         };
         code.wrapping_add(B::truncated(self.nan_shift))
     }
@@ -130,9 +131,14 @@ impl Order {
 
     #[inline(always)]
     fn mirror<B: Bits>(self, bits: B) -> B {
-        let signs = B::default().wrapping_sub(bits >> (8 * size_of::<B>() - 1));
-        bits ^ signs & B::truncated(self.negatives)
+        bits ^ signs(bits) & B::truncated(self.negatives)
     }
+}
+
+/// The highest bit, in all places.
+#[inline(always)]
+fn signs<B: Bits>(bits: B) -> B {
+    B::default().wrapping_sub(bits >> (8 * size_of::<B>() - 1))
 }
 
 /// An unsigned integer that stands for any element of its size.
@@ -143,6 +149,7 @@ pub trait Bits:
     + From<bool>
     + Into<u64>
     + BitAnd<Output = Self>
+    + BitOr<Output = Self>
     + BitXor<Output = Self>
     + Shr<usize, Output = Self>
 {
