@@ -113,6 +113,7 @@ impl<K: Bits> Codes for Keys<K> {
     }
 
     unsafe fn look_up(&self, entries: &mut [Entry]) {
+        entries.iter().for_each(|it| self.items.prefetch::<K>(it.index()..it.index() + 1));
         for entry in entries {
             let (at, mut key) = (entry.index(), K::default());
             // SAFETY: the contract is the same.
