@@ -216,7 +216,8 @@ fn each_input_has_its_own_limit() {
 #[test]
 fn a_sort_of_any_length_is_stable() {
     on_each(1, |rig| {
-        for length in [0, 1, 8, 9, 200, 2304, 2305, 4609, 7681, 20_000, rig.long() / 2] {
+        for length in [0, 1, 8, 9, 200, 2304, 2305, 3840, 3841, 4609, 7681, 20_000, rig.long() / 2]
+        {
             let keys = rig.random::<u32>(length);
             let moves = sorted(&keys, &rows(1, length), remainder);
             let (mut input, mut indices) = (rig.input(&keys), rig.output(length));
