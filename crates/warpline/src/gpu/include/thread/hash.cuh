@@ -11,4 +11,7 @@ DEVICE u64 mix(u64 bits) {
   return bits ^ bits >> 31;
 }
 
+// Fibonacci hashing, onto the numbers below `count`. It keeps neighbouring keys far apart.
+DEVICE u32 hash_below(u32 count, u32 key) { return u64(key * 0x9e3779b1) * count >> 32; }
+
 }  // namespace warpline

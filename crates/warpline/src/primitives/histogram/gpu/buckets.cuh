@@ -9,6 +9,7 @@
 // smaller.
 #pragma once
 #include "primitives/histogram/gpu/channels.cuh"
+#include "thread/hash.cuh"
 #include "thread/stride_loops.cuh"
 #include "warp/shuffle.cuh"
 
@@ -26,7 +27,7 @@ DEVICE void add_to_count(const Channel& channel, u32 bin, u32 amount) {
 
 // A bin's bucket is its high bits, rotated by a hash of its entry. So skewed samples fill a
 // channel's buckets evenly too, and neighbouring bins still share one.
-DEVICE u32 rotation(u32 entry, u32 buckets) { return u64(entry / 8 * 0x9e3779b1) * buckets >> 32; }
+DEVICE u32 rotation(u32 entry, u32 buckets) { return hash_below(buckets, entry / 8); }
 
 DEVICE void add_to_entry(const Arguments& arguments, u32 bucket, u32 entry, u32 amount) {
   for_each_channel([&](auto c) {

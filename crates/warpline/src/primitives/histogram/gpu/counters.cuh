@@ -1,6 +1,7 @@
 // A block's counters, in shared memory. Both kinds hand what they hold to `drain`'s callback.
 #pragma once
 #include "primitives/histogram/gpu/channels.cuh"
+#include "thread/hash.cuh"
 #include "thread/stride_loops.cuh"
 
 namespace warpline {
@@ -68,7 +69,7 @@ class Cache {
 
   template <class Spill>
   DEVICE void count(int channel, u32 bin, Spill spill) const {
-    const u32 name = bin * 4 + channel, slot = u64(name * 0x9e3779b1) * slots_ >> 32;
+    const u32 name = bin * 4 + channel, slot = hash_below(slots_, name);
     // Relaxed: a slot's owner changes once, from free, and only barriers publish its counter.
     u32 owner = load_shared_relaxed(owners_ + slot);
     if (owner == kFree) owner = atomic_cas(owners_ + slot, kFree, name);
