@@ -14,8 +14,8 @@ using config::kAligned, config::kBlocksPerSm, config::kCached, config::kChannels
     config::kMethods, config::kMostThreads, config::kNearTables, config::kRaw,
     config::kStreamingLoads, config::kUnitPixels;
 using config::Key, config::Sample;
-// How many units a thread has in flight.
-using config::kDepth;
+// How many units a thread has in flight at a step, and how many steps make a round.
+using config::kDepth, config::kRoundSteps;
 
 constexpr int kUnitSamples = kUnitPixels * kChannels;
 constexpr int kUnitBytes = kUnitSamples * sizeof(Sample);
@@ -150,12 +150,12 @@ class Block {
     });
   }
 
-  DEVICE void end_round() {
-    if (!kCached) return;
+  DEVICE void end_step() {
+    if (!kCached || ++age_ % kRoundSteps) return;
     u32 samples = 0;
-    for_each_channel([&](int) { samples += kDepth * kUnitPixels; });
-    const bool queues = queues_.end_round(++age_, samples);
-    if (queues == queues_.is_open() && age_ < kRoundsPerFill) return;
+    for_each_channel([&](int) { samples += kRoundSteps * kDepth * kUnitPixels; });
+    const bool queues = queues_.end_round(age_ / kRoundSteps, samples);
+    if (queues == queues_.is_open() && age_ < kRoundsPerFill * kRoundSteps) return;
     sync_block();
     drain();
     sync_block();
@@ -187,7 +187,7 @@ class Block {
   const Arguments& arguments_;
   If<kCached, Cache, Table> counters_;
   If<(kBuckets > 1), Queues, NoQueues> queues_;
-  // The rounds since a cache was empty.
+  // The steps since a cache was empty.
   u32 age_ = 0;
 };
 
@@ -203,15 +203,15 @@ KERNEL(kMostThreads, kBlocksPerSm) histogram(const Arguments arguments, const Le
   };
   i32 own = share(block_start + thread_index()), most = share(block_start);
 
-  // A round's loads all go before any is used, since a wait for one would be a wait for all.
+  // A step's loads all go before any is used, since a wait for one would be a wait for all.
   Unit<LazyInput> units[kDepth];
-  const auto load_round = [&] {
+  const auto load_step = [&] {
     UNROLL
     for (int k = 0; k < kDepth; k++) {
       if (k < own) units[k].load(leaves, cursor.next());
     }
   };
-  load_round();
+  load_step();
   block.prepare();
   // The counts are being cleared meanwhile, and a cache reaches them from the start.
   if (kCached) await_previous_kernel();
@@ -227,8 +227,8 @@ KERNEL(kMostThreads, kBlocksPerSm) histogram(const Arguments arguments, const Le
       for (int pixel = 0; pixel < kUnitPixels; pixel++) block.count(samples + pixel * kChannels);
     }
     own -= kDepth, most -= kDepth;
-    load_round();
-    block.end_round();
+    load_step();
+    block.end_step();
   }
 
   // The pixels before and after each row's units.

@@ -75,7 +75,7 @@ pub struct Shape {
     pub counter_words: usize,
     pub fusion: Fusion,
     pub buckets: buckets::Plan,
-    /// Those that a block counts of what it has in flight.
+    /// Those that a block counts between two flushes of its queues.
     pub round_samples: usize,
 }
 
@@ -119,6 +119,9 @@ pub fn plan<K: Key>(
     let bytes_in_flight = (knobs.bytes_in_flight * job.sample_bytes / loaded)
         .min(buckets.most_round_samples().map_or(usize::MAX, queued));
     let depth = bytes_in_flight.div_ceil(unit_pixels * channels * job.sample_bytes).max(1);
+    // Each round ends in a flush of the queues, so wide samples take several steps for one.
+    let step_samples = threads * depth * unit_pixels * counted;
+    let round_steps = buckets.most_round_samples().map_or(1, |most| (most / step_samples).max(1));
     // Tables come before copies of counters, and leave a cache half of the room.
     let fit = table_words + if cached { room / 2 } else { all_slots } <= room;
     let near_tables = table_words > 0 && !raw && fit;
@@ -137,12 +140,12 @@ pub fn plan<K: Key>(
     let variant = variant! {
         channels, unit_pixels, methods, raw, cached, near_tables, has_rows: rows.count() > 1,
         aligned, most_threads, blocks_per_sm, bin_bits: BIN_BITS as usize,
-        depth, streaming_loads: knobs.streaming_loads,
+        depth, round_steps, streaming_loads: knobs.streaming_loads,
         buckets: buckets.queues().max(1), queue_items: buckets.queue_items.max(8),
     };
     let grid = Grid::new(blocks as u32, threads as u32).shared_bytes(shared_bytes as u32);
     let fusion = Fusion::new(streams, unit_pixels, 0);
-    let (round_samples, threads) = (threads * depth * unit_pixels * counted, blocks * threads);
+    let (round_samples, threads) = (round_steps * step_samples, blocks * threads);
     let shape = Shape {
         grid,
         blocks,
