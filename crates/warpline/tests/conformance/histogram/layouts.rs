@@ -96,8 +96,7 @@ fn a_cache_counts_hot_and_cold_bins() {
 }
 
 /// A GPU queues samples that are spread over many bins. Its queues then overflow, or its lists, or neither is needed.
-#[test]
-fn many_samples_of_many_bins_wait_in_buckets() {
+fn check_buckets<T: Value + From<u32>>() {
     const BINS: [usize; 2] = [700_001, 90_000];
     const PIXELS: usize = 4_500_003;
     let rng = &mut SmallRng::seed_from_u64(6);
@@ -118,11 +117,21 @@ fn many_samples_of_many_bins_wait_in_buckets() {
     let bins = BINS.map(|it| Bins::even(0, it as u32, it).unwrap());
     let case = Case {
         histogram: Histogram::per_channel(&bins),
-        samples: &samples,
+        samples: &Vec::from_iter(samples.into_iter().map(T::from)),
         offset: 1,
         want: want.concat(),
     };
     devices().iter().for_each(|device| case.check(device));
+}
+
+#[test]
+fn many_samples_of_many_bins_wait_in_buckets() {
+    check_buckets::<u32>();
+}
+
+#[test]
+fn wide_samples_take_several_steps_to_fill_the_queues() {
+    check_buckets::<u64>();
 }
 
 #[test]
