@@ -69,16 +69,23 @@ fn with_help(own: &dyn Fn(), help: &(dyn Fn() + Sync)) {
         let (help, outcome) = &mut *lock(&shared);
         *outcome = help.map_or(Ok(()), |help| panic::catch_unwind(AssertUnwindSafe(help)));
     };
-    match pool() {
-        Pool::Own(pool) => pool.spawn(take_up),
-        _ => rayon::spawn(take_up),
-    }
+    spawn(take_up);
+    // Linux may queue the worker behind this thread, for milliseconds, while other cores are idle. An empty
+    // job wakes a second one, and whichever runs first finds the offer at the front.
+    spawn(|| {});
     let (outcome, start) = (panic::catch_unwind(AssertUnwindSafe(own)), Instant::now());
     while offer.try_lock().is_err() && start.elapsed() < MOST_POLLING {
         thread::yield_now();
     }
     let (_, helped) = mem::replace(&mut *lock(&offer), (None, Ok(())));
     outcome.and(helped).unwrap_or_else(|payload| panic::resume_unwind(payload));
+}
+
+fn spawn(job: impl FnOnce() + Send + 'static) {
+    match pool() {
+        Pool::Own(pool) => pool.spawn(job),
+        _ => rayon::spawn(job),
+    }
 }
 
 fn bisect(tasks: Range<usize>, run: &(dyn Fn(usize) + Sync)) {
