@@ -2,8 +2,8 @@
 
 use warpline::{
     __private::NOT_YET_COMPILED,
-    BatchCopy, Bins, Buffer, Device, Element, Expand, Gather, Histogram, Map, Merge, Reduce,
-    Result, RunLengthEncode, Scan, Scatter, Search, Select, Sort, SortBy, bf16,
+    BatchCopy, Bins, Buffer, Device, Element, Expand, Factorize, Gather, Histogram, Map, Merge,
+    Reduce, Result, RunLengthEncode, Scan, Scatter, Search, Select, Sort, SortBy, bf16,
     blas::{self, Layout},
     histogram::Sample,
     map::As,
@@ -185,6 +185,13 @@ impl Calls<'_> {
             let mut top_k = Sort::ascending().rows(rows, LENGTH / rows).first(50);
             stops(top_k.run(device, keys, output.slice_mut(..50 * rows)));
         }
+        stops(Factorize::new().run(
+            device,
+            keys,
+            &mut output,
+            &mut self.items::<u32>()?,
+            &mut device.zeros(1)?,
+        ));
         stops(Expand::new(keys).run(
             device,
             &mut output,

@@ -11,7 +11,16 @@ use crate::{
     types::{Kind, Value},
 };
 
-const THREADS: usize = 256;
+crate::knobs! {
+    struct Knobs for "factorize" {
+        threads: usize = [128, 256, 512],
+        /// The keys that a thread looks up at once.
+        depth: usize = [1, 2, 4, 8],
+        /// The near table has a slot for every so many bytes of L2.
+        l2_bytes_per_slot: usize = [8, 16, 32],
+    }
+}
+
 /// The far table is at most half full.
 const SLOTS_PER_KEY: usize = 2;
 /// The near one has so many more, for the probes that start in its last.
@@ -44,6 +53,22 @@ const PROGRAM: Program<Arguments, 3> = Program::new(
     [c"find_firsts", c"number_firsts", c"write_ids"],
 );
 
+/// What is tuned apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Workload {
+    has_wide_keys: bool,
+}
+
+impl Workload {
+    fn name(self) -> String {
+        format!("keys of {} 16 bytes", if self.has_wide_keys { "over" } else { "up to" })
+    }
+
+    fn defaults(self) -> Knobs {
+        Knobs { threads: 256, depth: if self.has_wide_keys { 1 } else { 4 }, l2_bytes_per_slot: 16 }
+    }
+}
+
 pub fn trace<K: Element>() -> Traced {
     Traced::new::<(K, Arguments)>(|config| {
         config.alias::<K>("Key");
@@ -59,13 +84,23 @@ pub fn factorize(
     let &Job { keys, length, distinct, ids, count } = job;
     let possible = 1usize.checked_shl(8 * key_bytes as u32).unwrap_or(usize::MAX);
     let (far_slots, words) = (SLOTS_PER_KEY * length.most.min(possible), length.most.div_ceil(32));
-    let near_slots = far_slots.min(gpu.card().l2_bytes / 16).max(1);
-    let slot_count = near_slots + SPARE_SLOTS + far_slots;
-    let (place, reporter) = (Kind::holding(slot_count.max(length.most)), call.reporter(gpu)?);
+    let reporter = call.reporter(gpu)?;
     let fusion = Fusion::itemwise(Streams { input: keys, ..Streams::default() });
-    let variant =
-        variant! { traced, place, id: ids.kind, threads: THREADS, outputs: reporter.outputs() };
-    let program = PROGRAM.load(gpu, (variant, fusion.forms()))?;
+    let workload = Workload { has_wide_keys: key_bytes > 16 };
+    let (threads, near_slots, slot_count, place, program) = gpu.prepare_tuned(
+        (workload, Workload::name),
+        workload.defaults(),
+        |Knobs { threads, depth, l2_bytes_per_slot }| {
+            let near_slots = far_slots.min(gpu.card().l2_bytes / l2_bytes_per_slot).max(1);
+            let slot_count = near_slots + SPARE_SLOTS + far_slots;
+            let place = Kind::holding(slot_count.max(length.most));
+            let variant = variant! {
+                traced, place, id: ids.kind, threads, depth, outputs: reporter.outputs(),
+            };
+            let program = PROGRAM.load(gpu, (variant, fusion.forms()))?;
+            Ok((threads, near_slots, slot_count, place, program))
+        },
+    )?;
 
     let scratch = call.intermediate(gpu, |it| {
         (
@@ -92,7 +127,7 @@ pub fn factorize(
         ids,
         count,
     };
-    let grid = Grid::striding(gpu, length.most, THREADS);
+    let grid = Grid::striding(gpu, length.most, threads);
     // SAFETY: the job is the call's, and the scratch has those sizes.
     unsafe {
         program[0].launch(grid, &arguments, &[fusion.leaves()])?;

@@ -13,7 +13,7 @@
 
 namespace warpline {
 
-using config::Arguments, config::Id, config::Key, config::Place, config::kThreads;
+using config::Arguments, config::Id, config::Key, config::Place, config::kDepth, config::kThreads;
 
 class KeyBits {
  public:
@@ -48,7 +48,7 @@ DEVICE void mark_first(const Arguments& args, u64 position, i64 change) {
 }
 
 using Keys = Loader<Key, LazyInput>;
-constexpr int kNearProbes = 3, kDepth = sizeof(Key) <= 16 ? 4 : 1;
+constexpr int kNearProbes = 3;
 
 DEVICE Place near_slot(const Arguments& args, u64 hash) {
   return u64(u32(hash)) * args.near_slots >> 32;
@@ -139,7 +139,6 @@ KERNEL(kThreads, 1) write_ids(const Arguments args, const Reporter report, const
     Place ids[8];
     UNROLL
     for (int d = 0; d < 8; d++)
-
       ids[d] = args.table[load_streaming(args.slots + least(first + d * kThreads, length - 1))];
     UNROLL
     for (int d = 0; d < 8; d++) {

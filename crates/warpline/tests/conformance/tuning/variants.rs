@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{
     __private::{Space, Tuner},
-    BatchCopy, Bins, Device, Error, Expand, Gather, Histogram, Merge, Reduce, Scan, Search, Select,
-    Sort, SortBy,
+    BatchCopy, Bins, Device, Error, Expand, Factorize, Gather, Histogram, Merge, Reduce, Scan,
+    Search, Select, Sort, SortBy,
     blas::{self, Layout},
     op::Sum,
 };
@@ -279,6 +279,29 @@ fn expand() {
         )?;
         assert_identical(&owners.to_vec()?, &want.0, device);
         assert_identical(&ranks.to_vec()?, &want.1, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn factorize() {
+    sample(|device, rng, length| {
+        let keys = random::<u16>(rng, length);
+        let (mut distinct, mut ids) = (device.zeros(1 << 16)?, device.zeros::<u32>(length)?);
+        Factorize::new().run(
+            device,
+            &device.upload(&keys)?,
+            &mut distinct,
+            &mut ids,
+            &mut device.zeros(1)?,
+        )?;
+        let (want, places) = warpline_oracle::factorize(&keys, |key| key);
+        assert_identical(&distinct.to_vec()?[..want.len()], &want, device);
+        assert_identical(
+            &ids.to_vec()?,
+            &Vec::from_iter(places.iter().map(|&it| it as u32)),
+            device,
+        );
         Ok(())
     });
 }
