@@ -31,7 +31,6 @@ pub fn benchmarks() -> Vec<Benchmark> {
         sum           zipf     2^26    2^20    1
         sum           zipf     2^22    2^18    64
         sum_bf16      zipf     2^16    2^17    4096";
-    let keys = Benchmark::new("factorize", |state| unless_too_large(state, number_keys));
     let query = Benchmark::new("tpch_q1", |state| unless_too_large(state, q1));
     vec![
         by_index().zip(table(sums)).quick([
@@ -41,20 +40,24 @@ pub fn benchmarks() -> Vec<Benchmark> {
             "Groups=[4096,4096]",
             "Width=[1,64]",
         ]),
-        keys.axis(Axis::powers_of_two("Length", [26]))
-            .axis(Axis::powers_of_two("Values", [4, 20]))
-            .quick(["Length[pow2]=22", "Values[pow2]=12"]),
+        numbering().quick(["Length[pow2]=22", "Values[pow2]=12"]),
         query.axis(Axis::powers_of_two("Rows", [26])).quick(["Rows[pow2]=20"]),
     ]
 }
 
-pub fn tuning() -> Benchmark {
+pub fn tuning() -> [Benchmark; 2] {
     let cases = "
         Operator{ct}  Indices  Length  Groups  Width
         exact         uniform  2^26    2^12    1
         max           uniform  2^26    2^12    1
         sum           zipf     2^22    2^18    64";
-    by_index().zip(table(cases))
+    [by_index().zip(table(cases)), numbering()]
+}
+
+fn numbering() -> Benchmark {
+    Benchmark::new("factorize", |state| unless_too_large(state, number_keys))
+        .axis(Axis::powers_of_two("Length", [26]))
+        .axis(Axis::powers_of_two("Values", [4, 20]))
 }
 
 fn by_index() -> Benchmark {

@@ -72,10 +72,10 @@ pub fn tuning() -> Vec<Benchmark> {
         fused::tuning(),
         reproducible::sum_tuning(),
         reproducible::run_tuning(),
-        groups::tuning(),
         top_k::tuning(),
     ]
     .into_iter()
+    .chain(groups::tuning())
     .chain(orders::tuning())
     .collect()
 }
