@@ -17,6 +17,8 @@ namespace warpline {
 
 using config::Arguments, config::Channel, config::Count;
 using config::kBuckets, config::kQueueItems;
+// Those that a thread counts between two flushes.
+using config::kRoundSamples;
 
 // An entry is a bin's place in its bucket.
 constexpr u32 kVectorEntries = sizeof(Vector) / sizeof(u16);
@@ -74,14 +76,13 @@ class Queues {
     add_to_count(channel, bin, 1);
   }
 
-  // Ends a round of so many `samples` for each thread, the `age`-th since the cache was empty.
-  // Returns whether they should now be open.
-  DEVICE bool end_round(u32 age, u32 samples) {
+  // Ends the `age`-th round since the cache was empty. Returns whether they should now be open.
+  DEVICE bool end_round(u32 age) {
     const u32 filling = arguments_.buckets.filling_rounds, votes = votes_;
     votes_ = 0;
     if (!is_open_ && age != filling) return false;
     const u32 one_in = is_open_ ? 16 : 8;
-    const bool pays = 2 * sync_block_count(one_in * votes > samples) > block_threads();
+    const bool pays = 2 * sync_block_count(one_in * votes > kRoundSamples) > block_threads();
     if (is_open_) flush();
     // An empty cache takes many of the samples.
     return pays || age < filling;
@@ -155,7 +156,7 @@ class NoQueues {
   DEVICE u32 clear(bool) const { return words_; }
   DEVICE bool is_open() const { return false; }
   DEVICE void push(const Channel& channel, u32 bin) const { add_to_count(channel, bin, 1); }
-  DEVICE bool end_round(u32, u32) const { return false; }
+  DEVICE bool end_round(u32) const { return false; }
   DEVICE void drain() const {}
   DEVICE void publish() const {}
 

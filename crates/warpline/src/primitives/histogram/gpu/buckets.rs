@@ -84,9 +84,17 @@ impl Plan {
         self.queue_words() + if self.count() > 0 { VOTE_WORDS } else { 0 }
     }
 
-    /// How many evenly spread samples a round may have, if few are to find their queue full.
-    pub fn most_round_samples(&self) -> Option<usize> {
-        (self.count() > 0).then(|| self.count() * self.queue_items * 3 / 4)
+    /// The units that a thread loads at a step, up to `depth`, and the steps of a round. A pixel from each thread
+    /// makes so many `samples`.
+    ///
+    /// A round ends in a flush, so it is as long as the queues allow if the samples are evenly spread.
+    pub fn round(&self, depth: usize, unit_pixels: usize, samples: usize) -> (usize, usize) {
+        if self.count() == 0 {
+            return (depth, 1);
+        }
+        let pixels = (self.count() * self.queue_items * 3 / 4 / samples).max(1);
+        let depth = depth.min(pixels.div_ceil(unit_pixels));
+        (depth, (pixels / (depth * unit_pixels)).max(1))
     }
 
     /// The lists of a launch. They only save time, so there are none if memory cannot be had.

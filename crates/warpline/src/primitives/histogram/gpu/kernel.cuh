@@ -152,9 +152,7 @@ class Block {
 
   DEVICE void end_step() {
     if (!kCached || ++age_ % kRoundSteps) return;
-    u32 samples = 0;
-    for_each_channel([&](int) { samples += kRoundSteps * kDepth * kUnitPixels; });
-    const bool queues = queues_.end_round(age_ / kRoundSteps, samples);
+    const bool queues = queues_.end_round(age_ / kRoundSteps);
     if (queues == queues_.is_open() && age_ < kRoundsPerFill * kRoundSteps) return;
     sync_block();
     drain();

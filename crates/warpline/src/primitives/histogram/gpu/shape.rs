@@ -115,13 +115,10 @@ pub fn plan<K: Key>(
     let room = room - buckets.reserved_words();
     // The kernel counts those of the samples, and not what they are made from.
     let loaded = streams.loaded_bytes().max(job.sample_bytes);
-    let queued = |samples| samples / counted / threads * channels * job.sample_bytes;
-    let bytes_in_flight = (knobs.bytes_in_flight * job.sample_bytes / loaded)
-        .min(buckets.most_round_samples().map_or(usize::MAX, queued));
+    let bytes_in_flight = knobs.bytes_in_flight * job.sample_bytes / loaded;
     let depth = bytes_in_flight.div_ceil(unit_pixels * channels * job.sample_bytes).max(1);
-    // Each round ends in a flush of the queues, so wide samples take several steps for one.
-    let step_samples = threads * depth * unit_pixels * counted;
-    let round_steps = buckets.most_round_samples().map_or(1, |most| (most / step_samples).max(1));
+    let (depth, round_steps) = buckets.round(depth, unit_pixels, threads * counted);
+    let round_samples = round_steps * depth * unit_pixels * counted;
     // Tables come before copies of counters, and leave a cache half of the room.
     let fit = table_words + if cached { room / 2 } else { all_slots } <= room;
     let near_tables = table_words > 0 && !raw && fit;
@@ -140,12 +137,12 @@ pub fn plan<K: Key>(
     let variant = variant! {
         channels, unit_pixels, methods, raw, cached, near_tables, has_rows: rows.count() > 1,
         aligned, most_threads, blocks_per_sm, bin_bits: BIN_BITS as usize,
-        depth, round_steps, streaming_loads: knobs.streaming_loads,
+        depth, round_steps, round_samples, streaming_loads: knobs.streaming_loads,
         buckets: buckets.queues().max(1), queue_items: buckets.queue_items.max(8),
     };
     let grid = Grid::new(blocks as u32, threads as u32).shared_bytes(shared_bytes as u32);
     let fusion = Fusion::new(streams, unit_pixels, 0);
-    let (round_samples, threads) = (round_steps * step_samples, blocks * threads);
+    let (round_samples, threads) = (round_samples * threads, blocks * threads);
     let shape = Shape {
         grid,
         blocks,
