@@ -51,9 +51,10 @@ template <class Level>
 DEVICE List keep_least(const Source<Level, kChunk>& source, u32 k, Entry& bound, Entry* to,
                        bool is_short_row = false) {
   enum Step { kGiven, kOfThreads, kSelected };
+  bool minima_help = 8 * k <= 5 * kOwnMinima * kThreads;
   UNROLL_IF(false)
   for (int step = source.parents || is_short_row ? kGiven : kOfThreads;; step++) {
-    if (step == kOfThreads && 8 * k > 5 * kOwnMinima * kThreads) step = kSelected;
+    if (step == kOfThreads && !minima_help) step = kSelected;
     if (step == kOfThreads) {
       bound = bound_by_minima(source, k, bound);
     } else if (step == kSelected) {
@@ -67,7 +68,7 @@ DEVICE List keep_least(const Source<Level, kChunk>& source, u32 k, Entry& bound,
     if (count <= kCapacity || step == kSelected) return {to, least<u32>(count, kCapacity)};
     // Where most entries pass, as of sorted keys, each thread's minimum would bring its whole unit.
     const bool is_dense = count / kUnitItems > source.units() / 2;
-    if (step == kGiven && is_dense && k * kUnitItems >= kCapacity) step++;
+    if (is_dense && k * kUnitItems >= kCapacity) minima_help = false;
   }
 }
 
