@@ -1,6 +1,6 @@
 //! Groups by index and by key.
 
-use std::collections::BTreeMap;
+use std::{collections::HashMap, hash::Hash};
 
 /// The positions of each group's indices, in their order. Other indices are left out.
 pub fn groups(indices: impl IntoIterator<Item = i64>, count: usize) -> Vec<Vec<usize>> {
@@ -14,8 +14,11 @@ pub fn groups(indices: impl IntoIterator<Item = i64>, count: usize) -> Vec<Vec<u
 }
 
 /// The first item of each key in their order, and the place of each item's key among those.
-pub fn factorize<T: Copy, K: Ord>(items: &[T], key_of: impl Fn(T) -> K) -> (Vec<T>, Vec<usize>) {
-    let (mut distinct, mut ids) = (Vec::new(), BTreeMap::new());
+pub fn factorize<T: Copy, K: Eq + Hash>(
+    items: &[T],
+    key_of: impl Fn(T) -> K,
+) -> (Vec<T>, Vec<usize>) {
+    let (mut distinct, mut ids) = (Vec::new(), HashMap::new());
     let mut id_of = |&item: &T| {
         *ids.entry(key_of(item)).or_insert_with(|| {
             distinct.push(item);

@@ -1,4 +1,6 @@
-//! `Factorize`, against the oracle's ordered map.
+//! `Factorize`, against the oracle.
+
+use std::hash::Hash;
 
 use rand::seq::IndexedRandom;
 use warpline::{Element, Factorize, Map, operator};
@@ -10,7 +12,12 @@ use crate::{
 };
 
 /// Draws so many from a pool of keys.
-fn check<T: Sample, K: Ord>(rig: &mut Rig<'_>, pool: &[T], length: usize, key_of: fn(T) -> K) {
+fn check<T: Sample, K: Eq + Hash>(
+    rig: &mut Rig<'_>,
+    pool: &[T],
+    length: usize,
+    key_of: fn(T) -> K,
+) {
     let keys = Vec::from_iter((0..length).map(|_| *pool.choose(&mut rig.rng).unwrap()));
     let (want, places) = factorize(&keys, key_of);
     let (input, mut distinct) = (rig.input(&keys), rig.output::<T>(pool.len()));
