@@ -89,7 +89,11 @@ pub(crate) fn tune<'a>(
     }
     Ok(match winner? {
         None if search.explorer.ranking().is_empty() => {
-            Verdict::Skipped("no variant was timed".into())
+            let why = match search.bench.is_out_of_time() {
+                true => "the budget ran out before a variant was timed",
+                false => "no variant was timed",
+            };
+            Verdict::Skipped(why.into())
         }
         None => Verdict::Unbeaten,
         Some(winner) => Verdict::Won {
