@@ -72,9 +72,9 @@ pub fn tuning() -> Vec<Benchmark> {
         fused::tuning(),
         reproducible::sum_tuning(),
         reproducible::run_tuning(),
-        top_k::tuning(),
     ]
     .into_iter()
+    .chain(top_k::tuning())
     .chain(groups::tuning())
     .chain(orders::tuning())
     .collect()

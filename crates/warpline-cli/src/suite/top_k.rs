@@ -37,14 +37,11 @@ pub fn benchmarks() -> Vec<Benchmark> {
         2^14  1025";
     let hard = ["normal", "ascending", "descending", "constant", "few", "masked"];
     let [usual, hard] = [&hard[..1], &hard].map(|names| Axis::texts("Data", names.iter().copied()));
-    let median =
-        Benchmark::new("median", |state| unless_too_large(state, |state| take(state, true)));
-    let sampler = Benchmark::new("sample", |state| unless_too_large(state, sample));
     vec![
         top("top_k").zip(table(first)).axis(usual).quick(["Rows=64", "Length=128000", "K=50"]),
         top("top_k_data").zip(table(shapes)).axis(hard.clone()),
-        median.zip(table(medians)).axis(hard.clone()),
-        sampler
+        median().zip(table(medians)).axis(hard.clone()),
+        sampler()
             .axis(Axis::integers("Rows", [1, 64]))
             .axis(Axis::integers("Length", [128_000]))
             .axis(Axis::integers("K", [50, 0]))
@@ -53,7 +50,7 @@ pub fn benchmarks() -> Vec<Benchmark> {
     ]
 }
 
-pub fn tuning() -> Benchmark {
+pub fn tuning() -> [Benchmark; 3] {
     let cases = "
         Kind{ct}  Rows  Length  K     Data
         few       1     2^26    1024  normal
@@ -61,7 +58,27 @@ pub fn tuning() -> Benchmark {
         few       64    128000  50    normal
         many      1024  2^16    100   normal
         many      2^14  4096    32    normal";
-    top("top_k").zip(table(cases))
+    let medians = "
+        Rows  Length  Data
+        1     2^26    normal
+        1     2^18    normal
+        64    2^18    normal
+        1024  2^15    normal";
+    let draws = "
+        Rows  Length  K  Data
+        1     128000  0  normal
+        8     128000  0  normal
+        64    128000  0  normal
+        512   128000  0  normal";
+    [top("top_k").zip(table(cases)), median().zip(table(medians)), sampler().zip(table(draws))]
+}
+
+fn median() -> Benchmark {
+    Benchmark::new("median", |state| unless_too_large(state, |state| take(state, true)))
+}
+
+fn sampler() -> Benchmark {
+    Benchmark::new("sample", |state| unless_too_large(state, sample))
 }
 
 fn top(name: &str) -> Benchmark {

@@ -3,7 +3,7 @@
 use warpline::{
     __private::NOT_YET_COMPILED,
     BatchCopy, Bins, Buffer, Device, Element, Expand, Factorize, Gather, Histogram, Map, Merge,
-    Reduce, Result, RunLengthEncode, Scan, Scatter, Search, Select, Sort, SortBy, bf16,
+    Reduce, Result, RunLengthEncode, Sampler, Scan, Scatter, Search, Select, Sort, SortBy, bf16,
     blas::{self, Layout},
     histogram::Sample,
     map::As,
@@ -185,6 +185,9 @@ impl Calls<'_> {
             let mut top_k = Sort::ascending().rows(rows, LENGTH / rows).first(50);
             stops(top_k.run(device, keys, output.slice_mut(..50 * rows)));
         }
+        stops(Sort::ascending().nth(LENGTH / 2).run(device, keys, output.slice_mut(..1)));
+        let (logits, draws) = (self.items::<f32>()?, device.zeros::<f32>(1)?);
+        stops(Sampler::logits().run(device, &logits, &draws, output.slice_mut(..1)));
         stops(Factorize::new().run(
             device,
             keys,

@@ -11,7 +11,7 @@ use crate::{
 const HIGHEST_DRAW: f32 = 1.0f32.next_down();
 
 #[operator]
-fn of_logit(logit: f32, greatest: f32, temperature: f32) -> f32 {
+pub fn of_logit(logit: f32, greatest: f32, temperature: f32) -> f32 {
     ((logit - greatest) * temperature.recip()).exp()
 }
 

@@ -99,7 +99,7 @@ pub fn sample(
     });
     let few = few.transpose()?;
     let many = (few.is_none() || job.most_kept.is_none()).then(|| {
-        let plan = Teamwork::plan(gpu.card(), weighed);
+        let plan = Teamwork::plan(gpu, weighed)?;
         let (reader, fusion) = weighed.reader(plan.block.threads);
         let program = MANY.load(gpu, ((reader, common), plan.variant()))?;
         let teams = plan.teams(input, program[0].resident_blocks(gpu, plan.block.grid(1))?);

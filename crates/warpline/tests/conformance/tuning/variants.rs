@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use warpline::{
     __private::{Space, Tuner},
-    BatchCopy, Bins, Device, Error, Expand, Factorize, Gather, Histogram, Merge, Reduce, Scan,
-    Search, Select, Sort, SortBy,
+    BatchCopy, Bins, Device, Error, Expand, Factorize, Gather, Histogram, Merge, Reduce, Sampler,
+    Scan, Search, Select, Sort, SortBy,
     blas::{self, Layout},
     op::Sum,
 };
@@ -14,6 +14,7 @@ use warpline::{
 use crate::{
     data::{assert_identical, random},
     merge::by_remainder,
+    sampler::of_logit,
     support::{gpus, is_emulated},
 };
 
@@ -257,6 +258,30 @@ fn top_k() {
         Sort::ascending().first(40).run(device, &device.upload(&keys)?, &mut least)?;
         keys.sort_unstable();
         assert_identical(&least.to_vec()?, &keys[..40], device);
+        Ok(())
+    });
+}
+
+#[test]
+fn median() {
+    sample(|device, rng, length| {
+        let (mut keys, mut median) = (random::<u32>(rng, length), device.zeros(1)?);
+        Sort::ascending().nth(length / 2).run(device, &device.upload(&keys)?, &mut median)?;
+        assert_identical(&median.to_vec()?, &[*keys.select_nth_unstable(length / 2).1], device);
+        Ok(())
+    });
+}
+
+#[test]
+fn sampler() {
+    sample(|device, rng, length| {
+        let logits = Vec::from_iter((0..length).map(|_| rng.random_range(-9f32..9.0)));
+        let (draw, mut token) = (rng.random::<f32>(), device.zeros::<u32>(1)?);
+        let (on_device, draws) = (device.upload(&logits)?, device.upload(&[draw])?);
+        Sampler::logits().top_p(0.9).run(device, &on_device, &draws, &mut token)?;
+        let oracle = warpline_oracle::Sampler { top_k: 0, top_p: 0.9, min_p: 0.0 };
+        let want = oracle.draw(&logits, |logit, greatest| of_logit(logit, greatest, 1.0), draw);
+        assert_identical(&token.to_vec()?, &[want as u32], device);
         Ok(())
     });
 }

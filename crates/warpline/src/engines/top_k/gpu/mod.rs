@@ -1,12 +1,15 @@
 //! Top-k on a GPU: chooses among the kernels, by the rows' length and the ranks that are wanted.
 
+mod block;
+mod descent;
 mod input;
-mod plan;
+mod team;
 
 use std::{ptr, sync::Arc};
 
+pub use descent::{Descent, Tree};
 pub use input::{Input, Rows};
-pub use plan::{Descent, Teams, Teamwork, Tree};
+pub use team::{Teams, Teamwork};
 
 use super::job::Job;
 use crate::{
@@ -167,7 +170,7 @@ impl Launcher<'_> {
         arguments: Arguments,
     ) -> Result<(Loaded<N>, usize)> {
         let &Self { gpu, ref input, .. } = self;
-        let plan @ Teamwork { block, parts } = Teamwork::plan(gpu.card(), input);
+        let plan @ Teamwork { block, parts } = Teamwork::plan(gpu, input)?;
         let (program, fusion) = self.load(program, input.reader(block.threads), plan.variant())?;
         let teams = plan.teams(input, program[0].resident_blocks(gpu, block.grid(1))?);
         let scratch = gpu.scratch(|it| plan.lay_out(it, teams, parts))?;

@@ -1,12 +1,14 @@
-//! How blocks take rows: each by going down a tree of minima, or in teams. No choice here changes a result.
+//! How a block goes down a tree of minima, for `descent.cuh`. No choice here changes a result.
 
 use std::ptr;
 
-use super::input::{Input, Rows};
+use super::{
+    block::Block,
+    input::{Input, Rows},
+};
 use crate::{
     Result,
     gpu::{Card, Gpu, Grid, Program, ScratchLayout, Variant, device_struct, round_down, variant},
-    types::Kind,
 };
 
 const MOST_LEVELS: usize = 8;
@@ -31,16 +33,6 @@ device_struct! {
         levels: [*mut u8; MOST_LEVELS] as "ArrayOf<Key*, 8>",
     }
 
-    #[derive(Clone, Copy, Default)]
-    pub struct Teams {
-        /// How many blocks each has.
-        parts: u32,
-        states: *mut u8,
-        lists: *mut u8,
-        sums: *mut u64,
-        sums_each: usize,
-    }
-
     #[derive(Clone, Copy)]
     struct Arguments {
         rows: Rows,
@@ -54,55 +46,6 @@ device_struct! {
 const MINIMA: Program<Arguments, 2> =
     Program::new("engines/top_k/gpu/minima.cuh", [c"minima_of_keys", c"minima_of_minima"]);
 
-/// The sizes of `block.cuh`.
-#[derive(Clone, Copy)]
-pub struct Block {
-    pub threads: usize,
-    /// Of each list, in entries.
-    capacity: usize,
-    lists: usize,
-    entry_bytes: usize,
-    count: Kind,
-    weighs: bool,
-}
-
-impl Block {
-    fn new(input: &Input, threads: usize, capacity: usize) -> Self {
-        let count = if input.rows.length.most as u64 >> 32 == 0 { Kind::U32 } else { Kind::U64 };
-        let (entry_bytes, weighs) = (input.entry_bytes(), input.is_weighed);
-        Self { threads, capacity, lists: 1, entry_bytes, count, weighs }
-    }
-
-    fn bins(self) -> usize {
-        (4 * self.threads).min(2048)
-    }
-
-    fn tally_bytes(self) -> usize {
-        self.bins() * (self.count.bytes() + 8 * usize::from(self.weighs))
-    }
-
-    fn shared_bytes(self) -> usize {
-        self.lists * self.capacity * self.entry_bytes + self.tally_bytes() + 512
-    }
-
-    fn state_bytes(self) -> usize {
-        self.tally_bytes() + 3072
-    }
-
-    fn variant(self) -> impl Variant {
-        let Self { capacity, lists, count, weighs, .. } = self;
-        variant! {
-            capacity, lists, count, weighs, bin_bits: self.bins().ilog2() as usize,
-            shared_bytes: self.shared_bytes(), state_bytes: self.state_bytes(),
-        }
-    }
-
-    pub fn grid(self, blocks: usize) -> Grid {
-        Grid::new(blocks as u32, self.threads as u32).shared_bytes(self.shared_bytes() as u32)
-    }
-}
-
-/// For `descent.cuh`.
 #[derive(Clone, Copy)]
 pub struct Descent {
     pub block: Block,
@@ -118,6 +61,9 @@ pub struct Descent {
 impl Descent {
     /// For the first `k`, unless those are too many for a block.
     pub fn plan(gpu: &Gpu, input: &Input, k: usize) -> Result<Option<Self>> {
+        if k > MOST_IN_BLOCK {
+            return Ok(None);
+        }
         // Small blocks wait less at their barriers, but a few rows need all the loads they can get.
         let (rows, threads) = match input.rows.count.most < 2 * gpu.card().processors {
             true => ("few", 512),
@@ -131,7 +77,7 @@ impl Descent {
     }
 
     fn new(card: &Card, knobs: Knobs, input: &Input, k: usize) -> Option<Self> {
-        let (rounded, unit) = (k.min(MOST_IN_BLOCK).next_power_of_two(), input.unit_items());
+        let (rounded, unit) = (k.next_power_of_two(), input.unit_items());
         let most = if card.shared_bytes_per_block > 64 << 10 { 1024 } else { 256 };
         let threads = (2 * rounded).max(knobs.threads).min(most);
         let own_minima = if threads < 2 * rounded { input.depth() } else { 1 };
@@ -147,18 +93,16 @@ impl Descent {
         while length > longest_top && levels < MOST_LEVELS {
             (levels, length) = (levels + 1, length.div_ceil(chunk));
         }
-        let block = Block::new(input, threads, (4 * threads).max(2 * rounded));
-        let block = Block { lists: 1 + levels.min(1), ..block };
-        (k <= MOST_IN_BLOCK && block.shared_bytes() <= card.shared_bytes_per_block).then_some(
-            Self {
-                block,
-                chunk,
-                levels,
-                longest_top,
-                own_minima,
-                minima_threads: knobs.minima_threads,
-            },
-        )
+        let mut block = Block::new(input, threads, (4 * threads).max(2 * rounded));
+        block.lists += levels.min(1);
+        (block.shared_bytes() <= card.shared_bytes_per_block).then_some(Self {
+            block,
+            chunk,
+            levels,
+            longest_top,
+            own_minima,
+            minima_threads: knobs.minima_threads,
+        })
     }
 
     pub fn variant(self) -> impl Variant {
@@ -202,48 +146,5 @@ impl Descent {
             from = to;
         }
         Ok(self.block.grid(blocks).early(gpu))
-    }
-}
-
-/// For `team.cuh`.
-#[derive(Clone, Copy)]
-pub struct Teamwork {
-    pub block: Block,
-    pub parts: usize,
-}
-
-impl Teamwork {
-    pub fn plan(card: &Card, input: &Input) -> Self {
-        let (length, room) = (input.mean_length(), card.shared_bytes_among(2));
-        let threads =
-            (length / 32).next_power_of_two().clamp(64, if room < 48 << 10 { 256 } else { 512 });
-        let mut block = Block::new(input, threads, threads * threads / 32);
-        while block.shared_bytes() > room && block.capacity > threads {
-            block.capacity /= 2;
-        }
-        // A pass of a team costs several trips to memory, so short rows are left to one block.
-        let worthwhile = if length > 1 << 14 { length / (4 * threads) } else { 1 };
-        let parts = (2 * card.processors / input.rows.count.most).min(worthwhile).max(1);
-        Self { block, parts }
-    }
-
-    pub fn variant(self) -> impl Variant {
-        variant! { block: self.block.variant(), is_shared: self.parts > 1 }
-    }
-
-    /// How many teams to launch, if the card holds so many blocks.
-    pub fn teams(self, input: &Input, resident: usize) -> usize {
-        input.rows.count.most.min(if self.parts > 1 { usize::MAX } else { resident })
-    }
-
-    pub fn lay_out(self, scratch: &mut ScratchLayout, teams: usize, sums_each: usize) -> Teams {
-        let (block, shared) = (self.block, if self.parts > 1 { teams } else { 0 });
-        Teams {
-            parts: self.parts as u32,
-            states: scratch.counters(shared * block.state_bytes()),
-            lists: scratch.uninit(shared * block.capacity * block.entry_bytes),
-            sums: scratch.uninit(teams * sums_each),
-            sums_each,
-        }
     }
 }
