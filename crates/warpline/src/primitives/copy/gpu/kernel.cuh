@@ -90,7 +90,7 @@ DEVICE void copy_ranges(const Arguments& arguments, u64 warp) {
 KERNEL(kThreads, kBlocksPerSm) copy_short(const config::Arguments given) {
   let_next_kernel_start();
   const Arguments arguments(given);
-  if (arguments.count == 0 && arguments.offsets && block_index() + thread_index() == 0)
+  if (kLimited && arguments.count == 0 && arguments.offsets && block_index() + thread_index() == 0)
     arguments.offsets[0] = 0;
   for_turns(arguments, arguments.first_warp, arguments.end,
             [&](u64 warp) { copy_ranges(arguments, warp); });
