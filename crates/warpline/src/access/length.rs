@@ -31,8 +31,8 @@ device_struct! {
 }
 
 impl Length {
-    /// Up to `most`, as the `u64` at that address of a GPU will say.
-    pub(super) fn on_device(most: usize, count: *const u64) -> Self {
+    /// Up to `most`, as the `u64` at that address of a GPU will say, if it is not null.
+    pub fn on_device(most: usize, count: *const u64) -> Self {
         Self { most, count }
     }
 

@@ -103,11 +103,11 @@ fn saturating_sum(a: u64, b: u64) -> u64 {
 }
 
 /// Replaces each of so many sizes in a call's scratch by the sum of those before it.
-pub fn scan_totals(gpu: &Gpu, totals: *mut u64, count: usize) -> Result<()> {
+pub fn scan_totals(gpu: &Gpu, totals: *mut u64, length: Length) -> Result<()> {
     let job = Job {
-        input: Strided::dense(totals, count),
-        output: Strided::dense(totals, count),
-        length: count.into(),
+        input: Strided::dense(totals, length.most),
+        output: Strided::dense(totals, length.most),
+        length,
         init: Strided::host_value(&0u64).into(),
         exclusive: true,
         ..Job::default()

@@ -85,7 +85,7 @@ pub fn expand(call: &Call<'_>, gpu: &Gpu, job: &Job<'_>) -> Result<()> {
         let grid = Grid::striding(gpu, (tiles + 1) * gpu.card().warp_size, threads);
         program[0].launch(grid, &Arguments { first_bad: counters.parts, ..arguments }, &rest)?;
         drop(counters);
-        scan_totals(gpu, starts.parts, tiles + 1)?;
+        scan_totals(gpu, starts.parts, (tiles + 1).into())?;
         let grid = Grid::striding(gpu, (ranges.most + count.capacity) / items, threads);
         program[1].launch(grid.shared_bytes(tile_bytes as u32), &arguments, &rest)
     }

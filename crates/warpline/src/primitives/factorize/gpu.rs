@@ -131,7 +131,7 @@ pub fn factorize(
     // SAFETY: the job is the call's, and the scratch has those sizes.
     unsafe {
         program[0].launch(grid, &arguments, &[fusion.leaves()])?;
-        scan_totals(gpu, ranks, words + 1)?;
+        scan_totals(gpu, ranks, (words + 1).into())?;
         program[1].launch(grid, &arguments, &[fusion.leaves()])?;
         program[2].launch(grid, &arguments, &[(&reporter).into(), fusion.leaves()])
     }

@@ -66,7 +66,10 @@ KERNEL(kThreads, 1) measure(const config::Arguments given) {
   // One more follows the last warp's, to become the total of all.
   for_turns(arguments, 0, arguments.count + arguments.ranges_per_warp, [&](u64 warp) {
     const u64 total = warp_inclusive_sum(read_range(arguments, warp).length);
-    if (lane_index() == kWarpSize - 1) arguments.totals[warp] = total;
+    if (lane_index() < kWarpSize - 1) return;
+    arguments.totals[warp] = total;
+    if (kLimited && warp * arguments.ranges_per_warp >= arguments.count)
+      *arguments.total_count = warp + 1;
   });
 }
 

@@ -1,5 +1,7 @@
 //! Batched copy on a GPU: chooses the variant for the job's form, and launches its kernels.
 
+use std::ptr;
+
 use super::job::{Job, LONGEST, Origin, Placement};
 use crate::{
     Result,
@@ -83,6 +85,8 @@ device_struct! {
         /// Of packed ranges: each warp's total, and after a scan the total before it.
         totals: *mut u64,
         lengths: *const u8 as "const Size*",
+        /// How many totals a limit leaves.
+        total_count: *mut u64,
     }
 }
 
@@ -147,16 +151,16 @@ pub(super) fn copy(gpu: &Gpu, job: &Job, reporter: &Reporter) -> Result<()> {
         status: scratch.counters(1),
         queue: scratch.uninit(slots),
         places: scratch.uninit(slots),
-        // The scan also reads those past a limit.
-        totals: if limited { scratch.zeroed(totals) } else { scratch.uninit(totals) },
+        totals: scratch.uninit(totals),
         lengths: job.lengths.items.first,
+        total_count: if limited { scratch.uninit(1) } else { ptr::null_mut() },
     })?;
     let mut arguments = scratch.parts;
     // SAFETY: the job has been checked, and the scratch has a slot for each range of a launch.
     unsafe {
         if packs {
             measure.launch(grid(count + ranges_per_warp), &arguments, &[])?;
-            scan_totals(gpu, arguments.totals, totals)?;
+            scan_totals(gpu, arguments.totals, Length::on_device(totals, arguments.total_count))?;
         }
         (0..count).step_by(RANGES_PER_LAUNCH).try_for_each(|first| {
             arguments.first_warp = first / ranges_per_warp;
