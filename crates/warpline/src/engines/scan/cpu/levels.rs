@@ -3,7 +3,7 @@
 //! Each level is a loop of constant length over pairs of neighbours, which the compiler widens. Between
 //! levels, each word of a value has a plane of its own, so that a struct's fields need no shuffles.
 
-use std::{mem::MaybeUninit, ptr};
+use std::{mem::MaybeUninit, ptr, slice};
 
 use super::{
     chunks::{Chunks, Dispatch, GROUPS, Task, each_group},
@@ -12,11 +12,13 @@ use super::{
 };
 use crate::cpu::lanes;
 
-/// The planes of wider values would not pay for their code.
-pub(super) const MOST_BYTES: usize = 16;
+/// Moving wider values into planes and back takes as long as the planes save, or longer.
+pub(super) const MOST_BYTES: usize = 8;
 
 const WIDTH: usize = 8;
 const ITEMS: usize = WIDTH * GROUPS;
+/// Prefetches and stores take turns by so many items. A whole chunk's would overflow the core's queue of misses.
+const BURST: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Levels;
@@ -34,7 +36,7 @@ pub(super) struct Planes<V>([V; 2 * ITEMS]);
 
 /// The unsafe methods need a place below `2 * ITEMS`, and `get` one that was set.
 impl<V: Copy> Planes<V> {
-    const WORD: usize = if align_of::<V>() < 8 { align_of::<V>() } else { 8 };
+    const WORD: usize = align_of::<V>();
 
     #[inline(always)]
     unsafe fn get(planes: *const Self, at: usize) -> V {
@@ -111,7 +113,6 @@ impl<P: Problem> Chunks<P> for Levels {
         let mut prefixes = MaybeUninit::<Self::Kept>::uninit();
         let mut results = MaybeUninit::<[P::Output; ITEMS + 1]>::uninit();
         let (prefixes, results) = (prefixes.as_mut_ptr(), results.as_mut_ptr().cast::<P::Output>());
-        chunk.prefetch(ahead, ITEMS);
         // SAFETY: the caller vouches for the chunk and its nodes, and each level is set before the next reads it.
         unsafe {
             Planes::set(prefixes, GROUPS, before.unwrap_or(ends[0]).value);
@@ -125,10 +126,11 @@ impl<P: Problem> Chunks<P> for Levels {
                 results.add(at).write(P::finish(Planes::get(prefixes, ITEMS + at)));
             }
             results.add(ITEMS).write(P::finish(ends[GROUPS - 1].value));
-            chunk.write(
-                0,
-                std::slice::from_raw_parts(results.add(usize::from(!chunk.exclusive)), ITEMS),
-            );
+            let results = results.add(usize::from(!chunk.exclusive));
+            for at in (0..ITEMS).step_by(BURST) {
+                chunk.prefetch(ahead + at, BURST);
+                chunk.write(at, slice::from_raw_parts(results.add(at), BURST));
+            }
         }
     }
 }
