@@ -123,9 +123,14 @@ impl<S: Simd, T: Element> Lanes<S, T> {
         joined.permute(pattern!(T, |k| k + MOST_BYTES - 1))
     }
 
+    /// LLVM folds no load of over 32 bytes from a constant, and so would not choose the cheapest shuffle.
     #[inline(always)]
     fn load_pattern(self, pattern: &Pattern) -> S::u8s {
-        S::u8s::from_slice(self.0.token(), &pattern[..S::u8s::LEN])
+        if const { S::u8s::LEN <= 32 || cfg!(debug_assertions) } {
+            return S::u8s::from_slice(self.0.token(), &pattern[..S::u8s::LEN]);
+        }
+        let (words, _) = pattern.as_chunks();
+        S::u64s::from_fn(self.0.token(), |k| u64::from_ne_bytes(words[k])).to_bytes()
     }
 }
 
