@@ -126,7 +126,7 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     /// LLVM folds no load of over 32 bytes from a constant, and so would not choose the cheapest shuffle.
     #[inline(always)]
     fn load_pattern(self, pattern: &Pattern) -> S::u8s {
-        if const { S::u8s::LEN <= 32 || cfg!(debug_assertions) } {
+        if const { S::u8s::LEN <= 32 } {
             return S::u8s::from_slice(self.0.token(), &pattern[..S::u8s::LEN]);
         }
         let (words, _) = pattern.as_chunks();
