@@ -157,6 +157,8 @@ fn a_million_small_calls_take_no_more_memory() {
                     .map(|()| (resident_pages(), (device.scratch_bytes(), pooled_bytes(device))))
                     .unwrap()
             };
+            // The code that takes a reading is paged in by the first, up to a megabyte at a time.
+            calls(0);
             let (before, after) = (calls(20_000), calls(1_000_000));
             assert!(
                 after.0 < before.0 + 256 && after.1 == before.1,
